@@ -382,8 +382,14 @@ debugger_sources = \
 	debugger/events/data_watch.h \
 	debugger/events/handler.c \
 	debugger/events/handler.h \
+	debugger/events/handler_budget.c \
+	debugger/events/handler_budget.h \
 	debugger/events/handler_copies.c \
 	debugger/events/handler_copies.h \
+	debugger/events/handler_filter.c \
+	debugger/events/handler_filter.h \
+	debugger/events/handler_probes.c \
+	debugger/events/handler_probes.h \
 	debugger/events/handler_request.h \
 	debugger/events/line_events.c \
 	debugger/events/place_events.c \
@@ -506,6 +512,9 @@ debugger_sources = \
 	debugger/process/core_writer.h \
 	debugger/process/displace.c \
 	debugger/process/displace.h \
+	debugger/process/filter_hook.h \
+	debugger/process/forced_call.c \
+	debugger/process/forced_call.h \
 	debugger/process/interlude.c \
 	debugger/process/interlude.h \
 	debugger/process/job.c \
@@ -518,6 +527,15 @@ debugger_sources = \
 	debugger/process/module.h \
 	debugger/process/page_guard.c \
 	debugger/process/page_guard.h \
+	debugger/process/probe.c \
+	debugger/process/probe.h \
+	debugger/process/probe_area.c \
+	debugger/process/probe_area.h \
+	debugger/process/probe_internal.h \
+	debugger/process/probe_making.c \
+	debugger/process/probe_state.h \
+	debugger/process/probe_thread.c \
+	debugger/process/probe_thread.h \
 	debugger/process/process.c \
 	debugger/process/process.h \
 	debugger/process/ptrace.c \
@@ -1390,6 +1408,7 @@ debugger_sources += \
 	debugger/arch/x86_64/context.c \
 	debugger/arch/x86_64/convention.c \
 	debugger/arch/x86_64/displace.c \
+	debugger/arch/x86_64/filter_hook.c \
 	debugger/arch/x86_64/frame_registers.c \
 	debugger/arch/x86_64/interlude.c \
 	debugger/arch/x86_64/registers.c \

@@ -2,6 +2,7 @@
 
 #include "common/symbols/names.h"
 #include "debugger/control/breakpoint.h"
+#include "debugger/events/handler_probes.h"
 #include "debugger/process/syscall.h"
 #include "debugger/values/language.h"
 #include "engine/program_names.h"
@@ -184,9 +185,28 @@ bool session_handler_locations(struct session *session, int id, handler_location
     if (!handler || !handler->breakpoint)
         return false;
     ARRAY_FOREACH(location, &handler->breakpoint->locations)
-        ARRAY_PUSH(result, describe_location(debugger_process(session->debugger), location));
+        ARRAY_PUSH(result, describe_location(debugger_process(session->debugger), location))
+            ->means = handler_probes_means_at(handler_set_probes(session->handlers), handler,
+                                              location->address);
     /* It may have addresses in another process, or wait only for the choice of a variant. */
     return result->count || !breakpoint_address_count(handler->breakpoint);
+}
+
+void session_set_probes(struct session *session, bool enabled)
+{
+    debugger_set_probes(session->debugger, enabled);
+}
+
+void session_prepare_probes(struct session *session)
+{
+    handler_probes_prepare(handler_set_probes(session->handlers));
+}
+
+struct handler_means session_handler_means(struct session *session, int id)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    return handler ? handler_probes_means(handler_set_probes(session->handlers), handler)
+                   : (struct handler_means){0};
 }
 
 bool session_handler_is_pending(struct session *session, int id, struct missing_place *result)

@@ -58,12 +58,23 @@ struct handler_location {
     uint64_t address;
     const char *module, *function, *file;
     int line;
+    struct handler_means means;
 };
 
 typedef ARRAY(struct handler_location) handler_location_array;
 
 /* Appends the handler's addresses in the current process. False if its event has no place. */
 bool session_handler_locations(struct session *session, int id, handler_location_array *result);
+
+/* Whether conditions, counts and choices of a thread run inside the target where they can. */
+void session_set_probes(struct session *session, bool enabled);
+
+/* Makes now the probes that the next resumption would, so that the answers below are up to date. */
+void session_prepare_probes(struct session *session);
+
+/* How the handler's places are served in the current process, or were in the last. The counts are 0
+ * if a probe could not help. */
+struct handler_means session_handler_means(struct session *session, int id);
 
 enum missing_kind { MISSING_FUNCTION, MISSING_CLASS, MISSING_FILE, MISSING_UNINLINED_COPY };
 

@@ -88,6 +88,18 @@ static void show_commands(const struct handler_request *request, const char *mar
     printf("%send\n", margin);
 }
 
+static void show_means(const char *margin, struct handler_means means)
+{
+    const char *part = means.is_partial ? ", in part" : "";
+    if (means.probe_count && means.trap_count)
+        terminal_print(stdout, "%sby probe at %zu of %zu places%s; elsewhere by trap: %s\n", margin,
+                       means.probe_count, means.probe_count + means.trap_count, part, means.reason);
+    else if (means.probe_count)
+        printf("%sby probe%s\n", margin, part);
+    else if (means.trap_count)
+        terminal_print(stdout, "%sby trap: %s\n", margin, means.reason);
+}
+
 static void show_location(const struct handler_location *location)
 {
     printf("    at 0x%" PRIx64, location->address);
@@ -105,8 +117,11 @@ static void show_details(struct session *session, const struct handler_info *han
     AUTO_ARRAY handler_location_array locations = {0};
     if (session_handler_locations(session, handler->id, &locations) && !locations.count)
         printf("    pending: the place is in no code that is loaded\n");
-    ARRAY_FOREACH(location, &locations)
+    ARRAY_FOREACH(location, &locations) {
         show_location(location);
+        if (locations.count > 1)
+            show_means("        ", location->means);
+    }
     bool is_slow;
     const char *means = session_watch_means(session, handler->id, &is_slow);
     if (means)
@@ -114,9 +129,10 @@ static void show_details(struct session *session, const struct handler_info *han
     printf("    hit %" PRIu64 " time%s\n", handler->hit_count, handler->hit_count == 1 ? "" : "s");
 }
 
-static void show_status(struct session *session, const struct handler_info *handler,
+static void show_status(struct dbx *dbx, const struct handler_info *handler,
                         struct status_options options)
 {
+    struct session *session = dbx->session;
     const char *kind = handler->request->event.kind;
     if (options.shows_only_watches && strcmp(kind, "change") != 0 && strcmp(kind, "access") != 0)
         return;
@@ -126,6 +142,9 @@ static void show_status(struct session *session, const struct handler_info *hand
         terminal_print(stdout, "%s\n", text);
     } else {
         handler_list_show(handler);
+        struct handler_means means = session_handler_means(session, handler->id);
+        if (dbx_setting_is(dbx, "probes", "on") || options.shows_details)
+            show_means("    ", means);
     }
     if (options.shows_details && !options.as_commands)
         show_details(session, handler);
@@ -149,12 +168,14 @@ static struct error *run_status(struct shell *shell, const struct invocation *ca
     }
     AUTO_ARRAY handler_info_array handlers = {0};
     TRY(handler_list_parse(session, word, &handlers));
+    if (!options.as_commands)
+        session_prepare_probes(session);
     result_list("handlers");
     ARRAY_FOREACH(named, &handlers)
-        show_status(session, named, options);
+        show_status(dbx_of(shell), named, options);
     HANDLER_FOREACH(handler, session)
         if (!*word && (options.shows_unlisted || !handler.request->is_unlisted))
-            show_status(session, &handler, options);
+            show_status(dbx_of(shell), &handler, options);
     return NULL;
 }
 
@@ -173,6 +194,7 @@ static const struct command commands[] = {
         .arguments = "[-s] [-h] [-v] [-w] [ID...]",
         .summary = "List the handlers",
         .help = "A disabled one is in square brackets, and * marks those that caused this stop.\n"
+                "A line tells whether -if, -count and -thread run in a probe, or why not.\n"
                 "  -h  add hidden handlers\n"
                 "  -s  print commands that \"source\" can read back\n"
                 "  -v  add each address with its file and line, or \"pending\"; and the hits\n"
@@ -185,5 +207,17 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct dbx_family family = {.title = "Handlers", .order = 21, .commands = commands};
+static void set_probes(struct dbx *dbx, const char *value)
+{
+    session_set_probes(dbx->session, strcmp(value, "on") == 0);
+}
+
+static const struct dbx_setting settings[] = {
+    {"probes", "on", "on|off", "Whether conditions, counts and spans run inside the program",
+     set_probes},
+    {0},
+};
+
+static const struct dbx_family family = {
+    .title = "Handlers", .order = 21, .commands = commands, .settings = settings};
 DBX_FAMILY(family);

@@ -15,6 +15,7 @@ enum call_use {
     USE_LOADER = 16,   /* dlopen needs it, so the library cannot enter a running process */
     USE_HANDOVER = 32, /* the process cannot be sent an experiment that it may not open */
     USE_DEBUGGER = 64, /* a stop by a tracer leads to it */
+    USE_FILTER = 128,  /* the debugger cannot count hits inside the process */
 };
 
 enum listed_call {

@@ -205,19 +205,24 @@ static uint64_t relay_in_padding(struct window_search *search, const struct code
     return 0;
 }
 
-/* Moves code that has no probe, to use the bytes after its own jump. */
+/* Moves code that has no probe, to use the bytes after its own jump. The relay starts inside an
+ * instruction, so that a pc there has only one meaning. */
 static uint64_t relay_in_window(struct window_search *search, const struct code_part *part,
                                 size_t index, const struct probe_window *window)
 {
+    const struct probe_instruction *all = part->details->instructions;
     struct probe_window host;
     size_t size = probe_machine_jumps.size;
+    uint64_t relay = all[index].address + size;
+    for (size_t at = index; at < part->details->count && all[at].address <= relay; at++)
+        relay += all[at].address == relay;
     if (!code_part_holds(part, window->start) ||
         is_dead(&search->planner->survey, part->details, index) ||
-        !make_window(search, part, index, index, 2 * size, &host) ||
-        !can_relay(search, window, host.start + size, bytes_of(&host)))
+        !make_window(search, part, index, index, relay + size - all[index].address, &host) ||
+        !can_relay(search, window, relay, bytes_of(&host)))
         return 0;
     ARRAY_PUSH(&search->plan->windows, host);
-    return host.start + size;
+    return relay;
 }
 
 typedef uint64_t relay_finder(struct window_search *search, const struct code_part *part,

@@ -254,10 +254,12 @@ void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled)
                 ? breakpoint->locations
                 : ARRAY_EXTEND_TO(&breakpoint->elsewhere, each->slot)->locations;
         ARRAY_FOREACH(location, &locations) {
-            if (enabled)
+            if (enabled) {
                 debugger_warn(debugger, site_acquire(each->process, location->address));
-            else
+            } else {
+                site_trust_filter(each->process, location->address, 0);
                 site_release(each->process, location->address);
+            }
         }
     }
 }

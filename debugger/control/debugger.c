@@ -181,6 +181,7 @@ void debugger_destroy(struct debugger *debugger)
     ARRAY_DEINIT(&debugger->newborns);
     table_deinit(&debugger->reported_deaths);
     wait_router_deinit(&debugger->host.router);
+    probe_planners_deinit(&debugger->host.planners);
     module_pool_deinit(&debugger->host.pool);
     launch_deinit(&debugger->launch);
     step_options_deinit(&debugger->step_options);

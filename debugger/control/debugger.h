@@ -67,6 +67,11 @@ struct error *debugger_require_live(const struct debugger *debugger);
 /* Whether the libraries that the program starts with are loaded and relocated. */
 bool debugger_is_linked(const struct debugger *debugger);
 
+/* Whether work may move into the target, as it may at first. A change takes effect for handlers
+ * when threads next resume. */
+bool debugger_uses_probes(const struct debugger *debugger);
+void debugger_set_probes(struct debugger *debugger, bool enabled);
+
 /* The thread of the last stop or action, unless another has been selected. NULL if none. */
 struct thread *debugger_thread(const struct debugger *debugger);
 void debugger_select_thread(struct debugger *debugger, struct thread *thread);

@@ -52,9 +52,11 @@ struct tracee {
     struct thread *event_thread; /* the one whose event is being acted on */
     enum tracee_phase phase;
     unsigned exec_count;
-    bool is_disarmed;    /* see attach_disarm() */
-    bool borrows_memory; /* a followed child of vfork, before its exec */
-    pid_t vfork_parent;  /* the thread that waits for the exec of this process, or 0 */
+    bool is_disarmed;        /* see attach_disarm() */
+    bool borrows_memory;     /* a followed child of vfork, before its exec */
+    pid_t vfork_parent;      /* the thread that waits for the exec of this process, or 0 */
+    bool needs_arming;       /* see debugger_request_arming() */
+    int armed_thread_number; /* of the newest thread at the last arming */
     struct child_fates children;
 
     int signalled_thread;         /* the number of the thread that the stop's signal was for */
@@ -107,6 +109,7 @@ struct debugger {
     struct step_options step_options;
     enum fork_mode fork_mode;
     bool reports_child_deaths;
+    bool avoids_probes;
     const char *hidden_prefix; /* or NULL */
     const char *const *replaced_functions;
 

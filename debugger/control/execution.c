@@ -86,6 +86,38 @@ static struct thread *find_event(const struct debugger *debugger, const struct t
     return NULL;
 }
 
+void debugger_request_arming(struct debugger *debugger)
+{
+    ARRAY_FOREACH(each, &debugger->family.members)
+        (*each)->needs_arming = true;
+}
+
+bool debugger_uses_probes(const struct debugger *debugger)
+{
+    return !debugger->avoids_probes;
+}
+
+void debugger_set_probes(struct debugger *debugger, bool enabled)
+{
+    debugger->avoids_probes = !enabled;
+    debugger_request_arming(debugger);
+}
+
+/* As find_event(), but if threads are about to resume, lets observers prepare the process first. */
+static struct thread *find_event_or_arm(struct debugger *debugger, const struct thread *only)
+{
+    struct tracee *tracee = debugger->tracee;
+    struct process *process = tracee->process;
+    struct thread *thread;
+    while (!(thread = find_event(debugger, only)) && !only && process_is_live(process) &&
+           (tracee->needs_arming || tracee->armed_thread_number != process->last_thread_number)) {
+        tracee->needs_arming = false;
+        tracee->armed_thread_number = process->last_thread_number;
+        NOTIFY(debugger, arming, process)
+    }
+    return thread;
+}
+
 /* Returns whether there is now nothing to do but wait. */
 static bool resume_threads(struct debugger *debugger, const struct thread *only)
 {
@@ -181,7 +213,7 @@ static bool serve(struct debugger *debugger, const struct thread *only)
         arm_family(debugger);
     if (debugger->tracee->process->ended)
         family_end_vfork(debugger, debugger->tracee);
-    struct thread *thread = find_event(debugger, only);
+    struct thread *thread = find_event_or_arm(debugger, only);
     if (thread)
         dispatch_event(debugger, thread);
     return !thread && resume_threads(debugger, only);
@@ -213,7 +245,7 @@ void execution_advance(struct debugger *debugger, struct thread *only, int timeo
 
 void execution_start_threads(struct debugger *debugger)
 {
-    if (!find_event(debugger, NULL))
+    if (!find_event_or_arm(debugger, NULL))
         resume_threads(debugger, NULL);
 }
 

@@ -5,6 +5,7 @@
 #include "debugger/control/debugger_state.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/loader.h"
+#include "debugger/process/probe.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
 
@@ -241,6 +242,8 @@ struct process *family_adopt(struct debugger *debugger, struct thread *parent,
         sites_borrow(child, parent->process);
     else
         sites_clean_child(parent->process, child->pid);
+    if (!fork->shares_memory)
+        probes_inherit(child, parent->process);
     join(debugger, child, origin->number);
     DEBUGGER_VISIT(debugger, child);
     struct error *error = loader_inherit(child, parent->process);

@@ -25,6 +25,9 @@ struct observer {
 
     /* The user resumes the process. All threads are still stopped; calls are allowed. */
     void (*resuming)(void *data);
+    /* Threads are about to resume, and the process is new, has a new thread, or somebody has called
+     * debugger_request_arming(). Some threads may be running; no call is allowed. */
+    void (*arming)(void *data, struct process *process);
     /* The user gets control of a live process, all threads being stopped. That includes
      * an attach. Hits that resume by themselves, and actions, do not count. */
     void (*stopped)(void *data, const struct stop *stop);
@@ -100,6 +103,9 @@ void debugger_subscribe(struct debugger *debugger, const struct observer *observ
 void debugger_subscribe_to_process(struct debugger *debugger, const struct observer *observer,
                                    void *data, const int *number);
 void debugger_unsubscribe(struct debugger *debugger, const struct observer *observer, void *data);
+
+/* Has `arming` sent for each process before any of its threads next resumes. */
+void debugger_request_arming(struct debugger *debugger);
 
 /* Passes the message of `error` to the `warning` observers and frees it. Accepts NULL. */
 void debugger_warn(struct debugger *debugger, struct error *error);

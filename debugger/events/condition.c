@@ -73,6 +73,13 @@ static struct error *compile_again(struct condition *condition, const struct sco
     return NULL;
 }
 
+struct error *condition_expression_at(struct condition *condition, const struct scope *scope,
+                                      struct expression **result)
+{
+    *result = compile_at(condition, scope);
+    return *result ? NULL : compile_again(condition, scope, result);
+}
+
 /* Returns whether the names are known in `scope` at all. */
 static bool bind_anywhere(struct condition *condition, const struct scope *scope)
 {

@@ -15,3 +15,9 @@ struct error *condition_bind(struct condition *condition, const struct handler *
 /* An event with no place is tested in the nearest frame that knows the names. */
 struct error *condition_test(struct condition *condition, struct thread *thread,
                              unsigned unentered_inlines, bool *is_true);
+
+struct expression;
+
+/* The expression that is tested at a place. The condition owns it. */
+struct error *condition_expression_at(struct condition *condition, const struct scope *scope,
+                                      struct expression **result);

@@ -6,6 +6,7 @@
 #include "debugger/control/observer.h"
 #include "debugger/events/condition.h"
 #include "debugger/events/handler_copies.h"
+#include "debugger/events/handler_probes.h"
 #include "debugger/process/thread_control.h"
 #include "debugger/values/expression.h"
 
@@ -21,6 +22,7 @@ struct handler_set {
     ARRAY(struct registered_kind) kinds;
     ARRAY(struct handler *) handlers; /* in the order of their IDs */
     int last_id;
+    struct handler_probes *probes;
 };
 
 /* The members of a request that are strings, less the kind's name. */
@@ -36,6 +38,8 @@ static void free_handler(struct handler *handler)
     DEBUGGER_VISIT(handler->debugger,
                    debugger_process_numbered(handler->debugger, handler->process_number));
     handler_copies_end(handler);
+    handler_budget_release(handler_probes_budgets(handler->set->probes), handler);
+    debugger_request_arming(handler->debugger);
     debugger_unsubscribe(handler->debugger, handler->kind->observer, handler);
     if (handler->kind->destroy)
         handler->kind->destroy(handler);
@@ -110,6 +114,7 @@ struct error *handler_create(struct handler_set *set, const struct handler_reque
         debugger_subscribe_to_process(set->debugger, found.kind->observer, handler,
                                       handler->copies ? &handler->process_number : NULL);
     set->last_id++;
+    debugger_request_arming(set->debugger);
     *result = *ARRAY_PUSH(&set->handlers, handler);
     return NULL;
 }
@@ -130,6 +135,8 @@ void handler_enable(struct handler *handler, bool enabled)
     if (handler_is_enabled(handler) == enabled)
         return;
     handler->request.is_disabled = !enabled;
+    handler_budget_collect(handler_probes_budgets(handler->set->probes), handler);
+    debugger_request_arming(handler->debugger);
     if (!enabled && debugger_state(handler->debugger) == RUN_IDLE)
         debugger_drop_stops(handler->debugger, handler->id);
     if (handler->copies)
@@ -169,6 +176,8 @@ struct error *handler_set_condition(struct handler *handler, const char *text,
     }
     condition_destroy(handler->condition);
     handler->condition = condition;
+    handler->probing.condition_changes++;
+    debugger_request_arming(handler->debugger);
     replace_string(handler, &handler->request.condition, text);
     return NULL;
 }
@@ -178,12 +187,20 @@ void handler_set_body(struct handler *handler, const char *body)
     replace_string(handler, &handler->request.body, body);
 }
 
+struct handler *handler_at(const struct handler_set *set, size_t index)
+{
+    return index < set->handlers.count ? set->handlers.items[index] : NULL;
+}
+
 struct handler *handler_after(const struct handler_set *set, int id)
 {
-    ARRAY_FOREACH(handler, &set->handlers)
-        if ((*handler)->id > id)
-            return *handler;
-    return NULL;
+    return handler_at(set,
+                      PARTITION_POINT(i, set->handlers.count, set->handlers.items[i]->id <= id));
+}
+
+struct handler_probes *handler_set_probes(const struct handler_set *set)
+{
+    return set->probes;
 }
 
 struct handler *handler_find(const struct handler_set *set, int id)
@@ -258,6 +275,7 @@ struct handler_set *handler_set_create(struct debugger *debugger, handler_actor 
     for (size_t index = 0; index < COUNT_OF(tables); index++)
         for (const struct event_kind *kind = tables[index]; kind->name; kind++)
             handler_set_add_kind(set, kind, NULL);
+    set->probes = handler_probes_create(set, debugger);
     debugger_subscribe(debugger, &observer, set);
     return set;
 }
@@ -267,6 +285,7 @@ void handler_set_destroy(struct handler_set *set)
     while (set->handlers.count)
         handler_delete(*ARRAY_LAST(&set->handlers));
     debugger_unsubscribe(set->debugger, &observer, set);
+    handler_probes_destroy(set->probes);
     ARRAY_DEINIT(&set->handlers);
     ARRAY_DEINIT(&set->kinds);
     free(set);
@@ -334,26 +353,28 @@ static bool is_too_deep(const struct handler *handler, struct thread *thread)
            cfa < handler->lowest_cfa;
 }
 
-bool handler_covers(const struct handler *handler, struct thread *thread)
+bool handler_chooses(const struct handler *handler, const struct thread *thread)
 {
     const struct handler_request *request = &handler->request;
     int process = request->process ?: request->thread ? handler->process_number : 0;
-    if ((process && process != thread->process->number) ||
-        (request->thread && request->thread != thread->number) ||
-        (request->tid && request->tid != thread->tid))
+    return (!process || process == thread->process->number) &&
+           (!request->thread || request->thread == thread->number) &&
+           (!request->tid || request->tid == thread->tid);
+}
+
+bool handler_covers(const struct handler *handler, struct thread *thread)
+{
+    const struct handler_request *request = &handler->request;
+    if (!handler_chooses(handler, thread))
         return false;
     thread_stop(thread);
     return !thread_is_gone(thread) && !is_too_deep(handler, thread) &&
            (!request->within || is_within(thread, request->within));
 }
 
-bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines)
+/* Returns whether the handler fires. */
+static bool count_event(struct handler *handler)
 {
-    handler = handler->original ?: handler;
-    if (!handler_is_enabled(handler) || !thread || debugger_is_calling(handler->debugger, thread) ||
-        !handler_covers(handler, thread) ||
-        (handler->condition && !condition_holds(handler, thread, unentered_inlines)))
-        return false;
     handler->hit_count++;
     if (handler->request.ignore_count) {
         handler->request.ignore_count--;
@@ -365,6 +386,22 @@ bool handler_accepts(struct handler *handler, struct thread *thread, unsigned un
     if (handler->request.limit)
         handler->count = 0;
     return true;
+}
+
+bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines)
+{
+    handler = handler->original ?: handler;
+    if (handler->probing.tid && !handler->probing.thread_pointer) /* the thread may have one now */
+        debugger_request_arming(handler->debugger);
+    if (!handler_is_enabled(handler) || !thread || debugger_is_calling(handler->debugger, thread) ||
+        !handler_covers(handler, thread) ||
+        (handler->condition && !condition_holds(handler, thread, unentered_inlines)))
+        return false;
+    struct handler_budgets *budgets = handler_probes_budgets(handler->set->probes);
+    handler_budget_collect(budgets, handler);
+    bool fires = count_event(handler);
+    handler_budget_grant(budgets, handler);
+    return fires;
 }
 
 /* A temporary handler is gone by the time that a front end hears of its stop. */

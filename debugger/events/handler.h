@@ -43,6 +43,16 @@ struct handler_origin {
     struct scope scope;
 };
 
+/* What handler_probes.c and its helpers keep for a handler. */
+struct handler_probing {
+    uint64_t condition_changes;
+    size_t budget_number; /* its slot plus one, or 0 */
+    pid_t tid;            /* of the thread that it is for */
+    uint64_t thread_pointer;
+    bool shares_thread_pointer;
+    struct handler_means means;
+};
+
 struct handler {
     int id;
     struct handler_request request; /* owns its strings; it follows later changes */
@@ -67,6 +77,7 @@ struct handler {
     int process_number; /* of the process that was current when it was made, or 1 in a later run */
     struct handler *original; /* NULL unless this is a copy */
     struct handler_copies *copies;
+    struct handler_probing probing;
     bool has_warned;
 };
 
@@ -101,6 +112,11 @@ static inline bool handler_is_enabled(const struct handler *handler)
 struct handler *handler_after(const struct handler_set *set, int id);
 struct handler *handler_find(const struct handler_set *set, int id);
 
+/* In the order of their IDs; NULL past the last. */
+struct handler *handler_at(const struct handler_set *set, size_t index);
+
+struct handler_probes *handler_set_probes(const struct handler_set *set);
+
 /* The functions below are for the kinds of event. */
 
 /* Says from a callback that the event happened in `thread`, which is stopped first if it is
@@ -115,6 +131,9 @@ bool handler_trigger(struct handler *handler, struct thread *thread,
 bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines);
 void handler_fire(struct handler *handler, struct pending_stop pending);
 
+/* Whether the modifiers that choose a process or a thread allow `thread`. */
+bool handler_chooses(const struct handler *handler, const struct thread *thread);
+
 /* Whether the modifiers that choose threads and callers allow `thread`. May stop the thread. */
 bool handler_covers(const struct handler *handler, struct thread *thread);
 
@@ -127,3 +146,6 @@ struct error *handler_evaluate(const struct handler *handler, const char *text, 
 
 /* For `create`: makes the handler fire at the address that the event's expression gives. */
 struct error *place_events_break_at_expression(struct handler *handler);
+
+/* Whether each hit of the handler's breakpoint is its event, and has no other effect. */
+bool place_events_fires_at_breakpoint(const struct handler *handler);

@@ -57,3 +57,10 @@ struct handler_request {
     const char *typed; /* the event's arguments as the user wrote them */
     const char *body;  /* the commands of a `when`, or those that follow a stop */
 };
+
+/* How the places of a handler are served. */
+struct handler_means {
+    size_t probe_count, trap_count;
+    bool is_partial;    /* some hits that a probe reports will turn out not to count */
+    const char *reason; /* for the first trap; it lasts as long as the handler */
+};

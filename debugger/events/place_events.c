@@ -102,6 +102,11 @@ static void on_place(void *data, struct thread *thread)
                      (struct pending_stop){thread, .cause = cause, .unentered_inlines = unentered});
 }
 
+bool place_events_fires_at_breakpoint(const struct handler *handler)
+{
+    return handler->breakpoint && handler->breakpoint->callback == on_place && !handler->copies;
+}
+
 static struct error *break_in(struct handler *handler, enum place_kind kind,
                               breakpoint_callback *callback)
 {

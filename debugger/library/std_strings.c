@@ -185,7 +185,8 @@ static struct error *string_method(struct viewed *viewed, struct view_call *call
 static struct error *lower_string(struct lowering *lowering, const struct value *object)
 {
     struct type *type = type_bare(object->type);
-    if (width_of(type) != 1 || abi_of(type->name) != ABI_GNU)
+    if (width_of(type) != 1 || abi_of(type->name) != ABI_GNU ||
+        !std_name_is(template_argument_text(type, 1), "char_traits"))
         return lowering_refuse("that kind of string");
     lowering_add_plain(lowering, STEP_COPY, 0);
     lowering_add_load(lowering, WORD, true);

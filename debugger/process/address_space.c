@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/symbols/symbols.h"
 #include "debugger/process/core.h"
+#include "debugger/process/probe.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/thread_control.h"
 
@@ -139,6 +140,7 @@ struct error *process_write(struct process *process, uint64_t address, const voi
                              "only the memory of a running program can be changed; `run` it first");
     AUTO_FREE uint8_t *bytes = memory_allocate(size + 1);
     TRY(process_read(process, address, bytes, size));
+    TRY(probes_make_way(process, address, size));
     memcpy(bytes, buffer, size);
     sites_merge(process, address, bytes, size);
     process_touch(process);

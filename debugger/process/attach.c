@@ -3,6 +3,9 @@
 #include "common/log.h"
 #include "common/os/procfs.h"
 #include "debugger/process/page_guard.h"
+#include "debugger/process/probe.h"
+#include "debugger/process/probe_area.h"
+#include "debugger/process/probe_thread.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
@@ -194,7 +197,7 @@ void attach_disarm(struct process *process)
 {
     sites_lift(process);
     for (size_t index = 0; index < process->thread_count; index++) {
-        thread_flush_registers(process->threads[index]);
+        probe_thread_flush(process->threads[index]);
         watch_unload(process->threads[index]);
     }
 }
@@ -208,6 +211,8 @@ void attach_release(struct process *process)
     for (size_t index = process->thread_count; index-- > 0;)
         if (index < process->thread_count && process->threads[index]->halt == HALT_ENTERING)
             thread_leave_kernel(process->threads[index]);
+    probes_evict_filters(process);
+    probe_areas_unmap(process);
     for (size_t index = 0; index < process->thread_count; index++)
         syscall_shorten_timed_wait(process->threads[index]);
     attach_disarm(process);

@@ -36,6 +36,14 @@ void context_entry_return(struct thread *thread, uint64_t *address, uint64_t *st
 /* Whether the call that is to return to `address` with `stack_pointer` may still be in progress. */
 bool context_call_is_active(struct process *process, uint64_t address, uint64_t stack_pointer);
 
+/* Whether a return faults unless a real call has pushed its address, as with a shadow stack. */
+bool context_checks_returns(const struct thread *thread);
+
+/* Searches words of a stack for what may be the kernel's frame for a signal. Returns the index of
+ * the first one's saved pc, or SIZE_MAX, and gives that pc and the saved stack pointer. */
+size_t context_find_interrupted(const uint64_t *words, size_t count, uint64_t *pc,
+                                uint64_t *stack_pointer);
+
 /* For a thread in Go code: the address of the runtime's record of its goroutine. */
 uint64_t context_goroutine(struct thread *thread);
 

@@ -5,30 +5,19 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "debugger/process/address_space.h"
+#include "debugger/process/forced_call.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/soft_watch.h"
-#include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
 #include "debugger/process/thread_filters.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 /* A thread's ID and its list of robust mutexes lie within this distance above the thread pointer.
  */
-enum { THREAD_RECORD_BYTES = 1024, VDSO_SEARCH_BYTES = 8192 };
-
-static uint64_t find_call_instruction(struct process *process)
-{
-    uint8_t code[VDSO_SEARCH_BYTES];
-    uint64_t vdso = process_auxiliary_value(process, AT_SYSINFO_EHDR);
-    size_t size = vdso ? address_space_read_raw(process, vdso, code, sizeof code) : 0;
-    const uint8_t *found = memmem(code, size, soft_watch_call_code, SYSCALL_INSTRUCTION_SIZE);
-    return found ? vdso + (uint64_t)(found - code) : 0;
-}
+enum { THREAD_RECORD_BYTES = 1024 };
 
 static const char *add_pages(struct page_guard *guard, const struct process_mapping *mapping,
                              struct guarded_pages pages)
@@ -106,7 +95,7 @@ void page_guard_survey(struct process *process)
     struct page_guard *guard = &process->soft.guard;
     guard->pages.count = 0;
     guard->is_surveyed = true;
-    guard->call_address = find_call_instruction(process);
+    guard->call_address = forced_calls_find_instruction(process);
     guard->obstacle = guard->call_address ? survey_mappings(process) : "the process has no vDSO";
     /* A fault would make the kernel give the signal its default action again. */
     if (process_ignores_signal(process, SIGSEGV))
@@ -132,66 +121,24 @@ bool page_guard_explains(const struct process *process, const siginfo_t *signal)
                              &(struct memory_range){(uintptr_t)signal->si_addr, 1, .writes = true});
 }
 
-/* Returns the result of mprotect. A signal that comes meanwhile is stored in `*signal`. */
-static long protect(struct thread *thread, const struct guarded_pages *pages, int protection,
-                    int *signal)
-{
-    struct process *process = thread->process;
-    uint64_t address = process->soft.guard.call_address;
-    soft_watch_set_up_call(thread, address, SYS_mprotect);
-    thread_cache_register(thread, registers_syscall_argument(0), pages->start);
-    thread_cache_register(thread, registers_syscall_argument(1), pages->end - pages->start);
-    thread_cache_register(thread, registers_syscall_argument(2), (uint64_t)protection);
-    thread_flush_registers(thread);
-    do {
-        ptrace_or_warn(process, PTRACE_SINGLESTEP, thread->tid, 0, 0);
-        thread->state = THREAD_STEPPING;
-        while (thread_is_running(thread))
-            wait_collect(process, true);
-        if (thread_is_ending(thread))
-            return -ESRCH;
-        if (thread->pending.event.kind == WAIT_SIGNAL)
-            *signal = thread->pending.event.signal.si_signo;
-    } while (thread_register(thread, REGISTER_PC) == address && *signal != SIGSEGV);
-    return syscall_result(thread);
-}
-
-static void set_mask(struct thread *thread, uint64_t mask)
-{
-    ptrace_or_warn(thread->process, PTRACE_SETSIGMASK, thread->tid, sizeof mask, (uintptr_t)&mask);
-}
-
 /* Has the thread protect or restore all the pages, and leaves it as it was. Returns 0 or an errno
  * value. */
 static int change_pages(struct thread *thread, bool protects)
 {
-    const struct registers *present;
-    uint64_t mask;
-    struct thread_pending pending = thread->pending;
-    thread->soft.run = SOFT_RUN_FREE;
-    thread_leave_kernel(thread);
-    if (thread_is_ending(thread) || error_occurred(thread_registers(thread, &present)) ||
-        ptrace_call(PTRACE_GETSIGMASK, thread->tid, sizeof mask, (uintptr_t)&mask) != 0)
+    const struct page_guard *guard = &thread->process->soft.guard;
+    struct forced_calls calls;
+    int failure = 0;
+    if (!forced_calls_begin(&calls, thread, guard->call_address))
         return ESRCH;
-    struct registers registers = *present;
-    int failure = 0, signal = 0;
-    set_mask(thread, ~(uint64_t)(1U << (SIGTRAP - 1)));
-    ARRAY_FOREACH(pages, &thread->process->soft.guard.pages) {
+    ARRAY_FOREACH(pages, &guard->pages) {
         int guarded = pages->reads ? PROT_NONE : PROT_READ;
-        long result = protect(thread, pages, protects ? guarded : pages->protection, &signal);
-        if (thread_is_ending(thread))
-            return ESRCH;
+        uint64_t arguments[FORCED_CALL_ARGUMENTS] = {pages->start, pages->end - pages->start,
+                                                     protects ? guarded : pages->protection};
+        long result = forced_calls_make(&calls, SYS_mprotect, arguments);
         failure = failure ?: (int)-result;
     }
-    set_mask(thread, mask);
-    thread->pending = pending;
-    thread->kernel_has_signal = false;
-    thread->registers = registers;
-    thread->registers_valid = thread->registers_changed = true;
-    thread_flush_registers(thread);
-    if (signal && tgkill(thread->process->pid, thread->tid, signal) != 0)
-        thread_warn(thread, "send a signal to");
-    return failure;
+    forced_calls_end(&calls);
+    return thread_is_ending(thread) ? ESRCH : failure;
 }
 
 void page_guard_apply(struct thread *thread)
@@ -252,7 +199,7 @@ void page_guard_take_over(struct process *process)
     AUTO_FREE char *path = string_format("/proc/%d/auxv", tid);
     process->memory = address_space_open(tid);
     error_destroy(file_read(path, MEGABYTE, &process->auxiliary_vector));
-    guard->call_address = find_call_instruction(process);
+    guard->call_address = forced_calls_find_instruction(process);
     guard->is_applied = guard->pages.count && guard->call_address;
     for (size_t index = 0; index < process->thread_count; index++) {
         struct wait_event *event = &process->threads[index]->pending.event;

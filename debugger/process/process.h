@@ -24,6 +24,7 @@ struct tracee;
 /* What processes share, and what they need from their owner, which outlives them. */
 struct process_host {
     struct module_pool pool;
+    file_planner_array planners;
     uint64_t last_generation;
     struct watch_options watch_options;
     struct wait_router router;

@@ -4,18 +4,12 @@
 #include "common/log.h"
 #include "common/symbols/disassemble.h"
 #include "debugger/process/address_space.h"
+#include "debugger/process/probe.h"
 #include "debugger/process/ptrace.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
-
-static const struct {
-    const char *name;
-    uint8_t length, code[SITE_MAX_LENGTH];
-} strategies[] = {
-    [SITE_TRAP] = {"trap", TRAP_SIZE, TRAP_INSTRUCTION},
-};
 
 struct process *sites_holder(const struct process *process)
 {
@@ -29,6 +23,7 @@ bool sites_are_shared(const struct process *process)
 
 void sites_borrow(struct process *process, struct process *lender)
 {
+    probes_evict_filters(lender);
     process->sites.lender = sites_holder(lender);
     ARRAY_PUSH(&process->sites.lender->sites.borrowers, process);
 }
@@ -62,16 +57,28 @@ static bool read_code(const struct process *process, const struct site_patch *pa
     return address_space_read_raw(process, patch->address, code, patch->length) == patch->length;
 }
 
+struct site_patch site_patch_of_gate(uint64_t gate)
+{
+    struct site_patch patch = {gate, TRAP_SIZE, .replacement = TRAP_INSTRUCTION};
+    memcpy(patch.original, filter_hook_no_operation, TRAP_SIZE);
+    return patch;
+}
+
+struct site_patch site_trap_patch(const struct site *site)
+{
+    return site->strategy == SITE_GATE ? site_patch_of_gate(site->gate) : site->patch;
+}
+
 static bool write_site(struct process *process, struct site *site, bool planted)
 {
-    const struct site_patch *patch = &site->patch;
+    struct site_patch patch = site_trap_patch(site);
     bool is_written = address_space_write_raw(
-        process, patch->address, planted ? patch->replacement : patch->original, patch->length);
+        process, patch.address, planted ? patch.replacement : patch.original, patch.length);
     site->planted = planted && is_written;
     if (is_written)
         log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "%s %s 0x%" PRIx64,
-                    strategies[site->strategy].name, planted ? "planted at" : "removed from",
-                    patch->address);
+                    site->strategy == SITE_GATE ? "trap on a gate" : "trap",
+                    planted ? "planted at" : "removed from", site->patch.address);
     return is_written;
 }
 
@@ -86,6 +93,32 @@ void site_set_planted(struct process *process, struct site *site, bool planted)
                                            planted ? "set" : "remove", site->patch.address));
 }
 
+static bool needs_trap(const struct process *process, const struct site *site)
+{
+    return site->users > site->filtered_users && !process->sites.lifts;
+}
+
+/* For a site whose trap is not planted. Returns false if its memory cannot be read. */
+static bool read_original(const struct process *process, struct site_patch *patch)
+{
+    if (!read_code(process, patch, patch->original))
+        return false;
+    probes_hide(process, patch->address, patch->original, patch->length);
+    return true;
+}
+
+static void set_patch(struct process *process, struct site *site, const struct site_patch *patch,
+                      uint64_t gate)
+{
+    bool has_changed = memcmp(&site->patch, patch, sizeof *patch) != 0 || site->gate != gate;
+    site->patch = *patch;
+    site->gate = gate;
+    site->strategy = gate ? SITE_GATE : SITE_TRAP;
+    struct site_patch trap = site_trap_patch(site);
+    if (has_changed)
+        watchdog_note_patch(process, &trap);
+}
+
 struct error *site_acquire(struct process *process, uint64_t address)
 {
     address_space_prepare_write(sites_holder(process));
@@ -97,29 +130,61 @@ struct error *site_acquire(struct process *process, uint64_t address)
     struct site *site = site_find(process, address);
     if (site && site->users) {
         site->users++;
+        if (site->filter)
+            site_set_planted(process, site, needs_trap(process, site));
         return NULL;
     }
-    enum site_strategy strategy = SITE_TRAP;
-    struct site_patch patch = {.address = address, .length = strategies[strategy].length};
-    memcpy(patch.replacement, strategies[strategy].code, patch.length);
-    if (!read_code(process, &patch, patch.original))
+    struct site_patch patch = {address, TRAP_SIZE, .replacement = TRAP_INSTRUCTION};
+    const struct probe_gate *gate = probe_gate_of(process, address);
+    if (!gate && probe_jump_at(process, address))
+        return error_format("cannot set a breakpoint at 0x%" PRIx64
+                            ": no instruction that can run starts there",
+                            address);
+    if (!read_original(process, &patch))
         return error_of_kind(ERROR_UNAVAILABLE,
                              "cannot set a breakpoint at 0x%" PRIx64 ": nothing is mapped there",
                              address);
     if (!site)
         site = insert_site(&process->sites, address);
-    if (memcmp(&site->patch, &patch, sizeof patch) != 0)
-        watchdog_note_patch(process, &patch);
     if (!process_module_at(process, address)) /* generated code may have changed */
         site->displacement = (struct displacement){0};
-    site->patch = patch;
-    site->strategy = strategy;
+    set_patch(process, site, site->planted ? &site->patch : &patch, gate ? gate->address : 0);
     if (!process->sites.lifts && !write_site(process, site, true))
         return error_format("cannot set a breakpoint at 0x%" PRIx64
                             ": the memory there cannot be written",
                             address);
     site->users = 1;
     return NULL;
+}
+
+void site_trust_filter(struct process *process, uint64_t address, unsigned users)
+{
+    struct site *site = site_find(process, address);
+    if (!site || !site->filter || site->filtered_users == users)
+        return;
+    address_space_prepare_write(process);
+    if (!(site = site_find(process, address)))
+        return;
+    process->sites.probes.changes += users == 0;
+    site->filtered_users = users;
+    site_set_planted(process, site, needs_trap(process, site));
+}
+
+void site_move_trap(struct process *process, uint64_t address, uint64_t gate)
+{
+    struct site *site = site_find(process, address);
+    if (!site)
+        return;
+    site_set_planted(process, site, false);
+    if (site->filter)
+        site->filter_key = 0;
+    site->filter = NULL;
+    site->filtered_users = 0;
+    site->displacement = (struct displacement){0};
+    struct site_patch patch = site->patch;
+    read_original(process, &patch);
+    set_patch(process, site, &patch, gate);
+    site_set_planted(process, site, needs_trap(process, site));
 }
 
 void site_release(struct process *process, uint64_t address)
@@ -136,7 +201,8 @@ void site_release(struct process *process, uint64_t address)
     }
     struct site *site = site_find(process, address);
     /* A site that has no user is passed in silence, so it can stay until a thread is stopped. */
-    if (site && site->users && --site->users == 0 && address_space_can_write_code(process))
+    if (site && site->users && --site->users <= site->filtered_users &&
+        address_space_can_write_code(process))
         site_set_planted(process, site, false);
 }
 
@@ -157,6 +223,7 @@ void sites_lift(struct process *process)
         sites_lift(process->sites.lender);
     ARRAY_FOREACH(site, &process->sites.all)
         site_set_planted(process, site, false);
+    probes_set_lifted(process, true);
 }
 
 void sites_replant(struct process *process)
@@ -165,8 +232,9 @@ void sites_replant(struct process *process)
         sites_replant(process->sites.lender);
     if (--process->sites.lifts)
         return;
+    probes_set_lifted(process, false);
     ARRAY_FOREACH(site, &process->sites.all)
-        site_set_planted(process, site, site->users > 0);
+        site_set_planted(process, site, needs_trap(process, site));
 }
 
 static void stop_borrowing(struct process *process)
@@ -185,6 +253,8 @@ static void stop_lending(struct process *process)
 {
     struct process *heir = process->sites.borrowers.items[0];
     heir->sites.lender = NULL;
+    heir->sites.probes = process->sites.probes;
+    process->sites.probes = (struct probes){0};
     ARRAY_FOREACH(site, &process->sites.all)
         ARRAY_PUSH(&heir->sites.all, *site)->users = 0;
     ARRAY_FOREACH(each, &process->sites.borrowers) {
@@ -222,6 +292,7 @@ void sites_forget(struct process *process, uint64_t start, uint64_t end)
     }
     bool has_changed = kept < sites->all.count;
     sites->all.count = kept;
+    probes_forget(process, start, end);
     if (has_changed)
         watchdog_note_all(process);
 }
@@ -239,17 +310,33 @@ enum site_undo site_undo_patch(int memory, pid_t tid, const struct site_patch *p
     return is_written ? SITE_UNDONE : SITE_UNWRITABLE;
 }
 
+struct child_cleaning {
+    pid_t child;
+    int memory, failure;
+};
+
+static void undo_in_child(void *context, const struct site_patch *patch)
+{
+    struct child_cleaning *cleaning = context;
+    if (site_undo_patch(cleaning->memory, cleaning->child, patch) == SITE_UNWRITABLE)
+        cleaning->failure = EIO;
+}
+
 void sites_clean_child(const struct process *process, pid_t child)
 {
     AUTO_CLOSE int memory = address_space_open(child);
-    int failure = memory < 0 && errno != ENOENT && errno != ESRCH ? errno : 0;
-    ARRAY_FOREACH(site, &sites_holder(process)->sites.all)
-        if (site_undo_patch(memory, child, &site->patch) == SITE_UNWRITABLE)
-            failure = EIO;
+    struct child_cleaning cleaning = {child, memory,
+                                      memory < 0 && errno != ENOENT && errno != ESRCH ? errno : 0};
+    probes_visit_patches(process, undo_in_child, &cleaning);
+    ARRAY_FOREACH(site, &sites_holder(process)->sites.all) {
+        struct site_patch trap = site_trap_patch(site);
+        if (site->strategy == SITE_GATE || !probe_jump_at(process, trap.address))
+            undo_in_child(&cleaning, &trap);
+    }
     static const char format[] =
         "cannot remove the breakpoints from child %d, which will die if it hits one";
-    if (failure)
-        process_warn(process, error_system(failure, format, child));
+    if (cleaning.failure)
+        process_warn(process, error_system(cleaning.failure, format, child));
 }
 
 /* Copies the bytes that two ranges of the target's memory share, from one local copy to the other.
@@ -275,6 +362,7 @@ void sites_hide(const struct process *process, uint64_t address, uint8_t *bytes,
         if (sites->all.items[index].planted)
             copy_overlap(bytes, address, size, patch->original, patch->address, patch->length);
     }
+    probes_hide(process, address, bytes, size);
 }
 
 void sites_merge(struct process *process, uint64_t address, uint8_t *bytes, size_t size)

@@ -3,6 +3,7 @@
 
 #include "common/array.h"
 #include "debugger/process/displace.h"
+#include "debugger/process/probe_state.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,9 +13,10 @@ struct process;
 
 enum { SITE_MAX_LENGTH = 7 };
 
-/* How a site gets the debugger's attention. Each strategy has a row in site.c. */
+/* Where the trap of a site goes. */
 enum site_strategy {
-    SITE_TRAP, /* the machine's breakpoint instruction */
+    SITE_TRAP, /* over the instruction */
+    SITE_GATE, /* the instruction has moved to a probe, and the trap goes on its gate there */
 };
 
 /* All that is needed to apply or undo a site, even in another process. */
@@ -30,8 +32,19 @@ struct site {
     struct site_patch patch;
     enum site_strategy strategy;
     unsigned users;
-    bool planted; /* the memory holds the replacement */
+    bool planted; /* the memory holds the trap */
     struct displacement displacement;
+    uint64_t gate;
+
+    /* A probe whose hook reports the hits that `filtered_users` need. The trap is planted only if
+     * there are more users than that. */
+    struct probe *filter;
+    unsigned filtered_users;
+    uint64_t filter_trap; /* the address of the hook's own trap */
+    /* These are kept for whoever makes the filters. The key is cleared with the filter. */
+    uint64_t filter_key;
+    const char *obstacle;
+    bool is_filtered_in_part;
 };
 
 /* The child of a vfork runs in its parent's memory, so it borrows the parent's sites. Every
@@ -42,6 +55,7 @@ struct sites {
     struct process *lender; /* or NULL */
     ARRAY(struct process *) borrowers;
     ARRAY(uint64_t) borrowed; /* the address of each use that a borrower has acquired */
+    struct probes probes;
 };
 
 /* For a process that has no site yet, and runs in the memory of `lender`. */
@@ -60,6 +74,19 @@ struct site *site_find(const struct process *process, uint64_t address);
 
 /* Writes the replacement or the original. A failure is a warning. */
 void site_set_planted(struct process *process, struct site *site, bool planted);
+
+/* Says how many users the site's filter serves, if it has one. Before one of them is released, or
+ * wants other hits, this must be called with 0. Threads may be running. */
+void site_trust_filter(struct process *process, uint64_t address, unsigned users);
+
+/* For an instruction that has moved to a probe, or with a `gate` of 0 has moved back. */
+void site_move_trap(struct process *process, uint64_t address, uint64_t gate);
+
+/* The patch that puts a trap on a gate. */
+struct site_patch site_patch_of_gate(uint64_t gate);
+
+/* The patch that plants the site's trap. */
+struct site_patch site_trap_patch(const struct site *site);
 
 /* Whether a trap at `address` came from a site, and not from the target's own instruction. */
 bool site_explains_trap(struct process *process, uint64_t address);

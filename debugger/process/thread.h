@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/format/system_calls.h"
 #include "debugger/arch/arch.h"
+#include "debugger/process/probe_state.h"
 #include "debugger/process/soft_watch_state.h"
 #include "debugger/process/wait.h"
 
@@ -41,6 +42,7 @@ struct thread_pending {
     struct wait_event event; /* reported by the kernel, and not yet acted on */
     siginfo_t signal;        /* to deliver when the thread resumes, unless si_signo is 0 */
     uint64_t arrived_at; /* the pc, if a breakpoint there has been reported and is to be passed */
+    uint64_t probe_pc;   /* where in an adopted probe the thread really is, or 0 */
     unsigned holds;      /* while above 0, the thread is not resumed nor its event acted on */
     bool is_in_call; /* the thread runs a function for the debugger, even in a job-control stop */
     /* The kernel keeps one record for each thread of how to go on with an interrupted sleep. */
@@ -82,6 +84,7 @@ struct thread {
     struct filter_verdict filters; /* see thread_filters.h */
     unsigned watch_generation;     /* of the watchpoints in its debug registers, or 0 */
     struct soft_thread soft;
+    struct probe_passage passage;
 
     struct registers registers;
     bool registers_valid, registers_changed;

@@ -3,11 +3,30 @@
 #include "common/log.h"
 #include "common/os/procfs.h"
 #include "common/os/signal_names.h"
+#include "debugger/process/probe.h"
+#include "debugger/process/probe_thread.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_filters.h"
 
 #include <unistd.h>
+
+void thread_send_signal(struct thread *thread, const siginfo_t *signal)
+{
+    thread->sent_signal = *signal;
+    if (tgkill(thread->process->pid, thread->tid, signal->si_signo) != 0)
+        thread_warn(thread, "send a signal to");
+}
+
+bool thread_get_signal_mask(const struct thread *thread, uint64_t *mask)
+{
+    return ptrace_call(PTRACE_GETSIGMASK, thread->tid, sizeof *mask, (uintptr_t)mask) == 0;
+}
+
+void thread_set_signal_mask(const struct thread *thread, uint64_t mask)
+{
+    ptrace_or_warn(thread->process, PTRACE_SETSIGMASK, thread->tid, sizeof mask, (uintptr_t)&mask);
+}
 
 int thread_hand_over_signal(struct thread *thread)
 {
@@ -17,9 +36,7 @@ int thread_hand_over_signal(struct thread *thread)
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "passing signal %s to t@%d",
                 signals_name(number).text, thread->number);
     if (thread->halt != HALT_SIGNAL) {
-        thread->sent_signal = thread->pending.signal;
-        if (tgkill(thread->process->pid, thread->tid, number) != 0)
-            thread_warn(thread, "send a signal to");
+        thread_send_signal(thread, &thread->pending.signal);
         number = 0;
     } else if (!thread->kernel_has_signal || number != thread->pending.event.signal.si_signo) {
         ptrace_or_warn(thread->process, PTRACE_SETSIGINFO, thread->tid, 0,
@@ -56,7 +73,7 @@ void process_release_threads_ended_by_exec(struct process *process)
     }
 }
 
-static void await_stop(struct thread *thread)
+void thread_await_stop(struct thread *thread)
 {
     while (thread_is_running(thread)) {
         process_release_threads_ended_by_exec(thread->process);
@@ -68,7 +85,7 @@ void thread_stop(struct thread *thread)
 {
     if (thread_is_running(thread))
         ptrace_or_warn(thread->process, PTRACE_INTERRUPT, thread->tid, 0, 0);
-    await_stop(thread);
+    thread_await_stop(thread);
 }
 
 void process_interrupt_threads(struct process *process)
@@ -92,7 +109,7 @@ void process_await_threads(struct process *process)
         return;
     AUTO_FREE struct thread **threads = memory_copy(process->threads, count * sizeof *threads);
     for (size_t index = 0; index < count; index++)
-        await_stop(threads[index]);
+        thread_await_stop(threads[index]);
 }
 
 void process_notice_kills(struct process *process)
@@ -123,7 +140,7 @@ void thread_leave_kernel(struct thread *thread)
     long skipped = substitute >= 0 ? syscall_substitute(thread, substitute) : -1;
     ptrace_or_warn(thread->process, PTRACE_INTERRUPT, thread->tid, 0, 0);
     let_run(thread, PTRACE_CONT, 0);
-    await_stop(thread);
+    thread_await_stop(thread);
     if (skipped >= 0 && !thread_is_ending(thread))
         syscall_make_again(thread, skipped);
 }
@@ -138,7 +155,7 @@ static void step_in_place(struct thread *thread, uint64_t address, bool step)
         return;
     site_set_planted(process, site, false);
     let_run(thread, PTRACE_SINGLESTEP, 0);
-    await_stop(thread);
+    thread_await_stop(thread);
     if ((site = site_find(process, address)))
         site_set_planted(process, site, true);
     struct wait_event *event = &thread->pending.event;
@@ -153,7 +170,7 @@ static void step_in_place(struct thread *thread, uint64_t address, bool step)
 static struct site *planted_site(const struct thread *thread, uint64_t address)
 {
     struct site *site = site_find(thread->process, address);
-    return site && site->planted ? site : NULL;
+    return site && site->planted && site->strategy == SITE_TRAP ? site : NULL;
 }
 
 /* The site at the pc that must not be reported again, if there is one. */
@@ -208,6 +225,8 @@ void thread_resume(struct thread *thread, bool step)
         let_run(thread, PTRACE_LISTEN, 0);
         return;
     }
+    if (!probe_thread_enter(thread, step))
+        return;
     /* The end of a call that was stopped at its start must be seen, as it may be interrupted. */
     bool traces = !step && (thread->process->traces_syscalls || thread->traces_next_call ||
                             thread->pending.restart.is_monitored || thread->halt == HALT_ENTERING);
@@ -250,7 +269,7 @@ static void release_vfork_child(struct thread *parent, pid_t child)
     detach_child(process, child);
     if (!thread_is_gone(parent) && parent->pending.event.kind == WAIT_NONE) {
         let_run(parent, PTRACE_CONT, 0);
-        await_stop(parent);
+        thread_await_stop(parent);
     }
     sites_replant(process);
 }
@@ -260,7 +279,7 @@ static bool has_only_loader_hook(const struct process *process)
     ARRAY_FOREACH(site, &sites_holder(process)->sites.all)
         if (site->planted && site->patch.address != process->loader_hook)
             return false;
-    return true;
+    return !probes_have_filter(process);
 }
 
 void process_release_child(struct thread *parent, const struct wait_event *event)
@@ -323,7 +342,7 @@ void process_discard_signal(struct process *process, int signal)
             thread_blocks_signal(thread, signal))
             continue;
         let_run(thread, PTRACE_CONT, 0);
-        await_stop(thread);
+        thread_await_stop(thread);
     }
     struct thread *taker = thread_with_signal(process, signal);
     if (taker)

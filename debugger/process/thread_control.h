@@ -13,6 +13,18 @@ void thread_resume(struct thread *thread, bool step);
 /* Arranges for `thread->pending.signal` to be delivered, and returns the signal to resume with. */
 int thread_hand_over_signal(struct thread *thread);
 
+/* Has the kernel queue a signal for the thread. It is delivered with these details, unreported. */
+void thread_send_signal(struct thread *thread, const siginfo_t *signal);
+
+#define THREAD_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* The signals that a stopped thread blocks. The first returns false if the thread has ended. */
+bool thread_get_signal_mask(const struct thread *thread, uint64_t *mask);
+void thread_set_signal_mask(const struct thread *thread, uint64_t mask);
+
+/* Waits until a thread that is stepping, or has been interrupted, has stopped. */
+void thread_await_stop(struct thread *thread);
+
 /* Stops one thread, or all. Whatever they report meanwhile is left in their `pending.event`. */
 void thread_stop(struct thread *thread);
 void process_stop_threads(struct process *process);

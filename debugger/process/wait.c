@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/os/signal_names.h"
 #include "debugger/process/page_guard.h"
+#include "debugger/process/probe_thread.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/soft_watch.h"
 #include "debugger/process/syscall.h"
@@ -135,7 +136,8 @@ static void decode_signal(struct thread *thread, int number, bool was_stepping)
         return;
     displace_finish(thread);
     syscall_undo_interruption(thread);
-    if (number == SIGTRAP && decode_trap(thread, was_stepping))
+    if (probe_thread_decode_signal(thread) ||
+        (number == SIGTRAP && decode_trap(thread, was_stepping)))
         return;
     if (number == thread->sent_signal.si_signo && event->signal.si_code == SI_TKILL) {
         thread->pending.signal = thread->sent_signal;
@@ -220,7 +222,7 @@ static void decode_exit(struct thread *thread)
 
 /* A thread that has hit a breakpoint can be interrupted before it reports the trap. If it stayed
  * so, it would have a wrong pc, and would die of the trap after a detach. */
-static bool has_unreported_trap(const struct thread *thread)
+static bool has_unreported_trap(struct thread *thread)
 {
     siginfo_t queue[16];
     struct __ptrace_peeksiginfo_args range = {.nr = COUNT_OF(queue)};
@@ -229,7 +231,8 @@ static bool has_unreported_trap(const struct thread *thread)
                                    (uintptr_t)&range, (uintptr_t)queue)) > 0) {
         for (long index = 0; index < count; index++)
             if ((queue[index].si_signo == SIGTRAP && queue[index].si_code > 0) ||
-                page_guard_explains(thread->process, &queue[index]))
+                page_guard_explains(thread->process, &queue[index]) ||
+                probe_thread_awaits(thread, &queue[index]))
                 return true;
         range.off += (uint64_t)count;
     }
@@ -279,6 +282,9 @@ static void decode_stop(struct thread *thread, int status)
     if (thread_is_running(thread))
         return;
     displace_finish(thread);
+    probe_thread_notice_stop(thread, was_stepping);
+    if (thread_is_running(thread))
+        return;
     soft_watch_notice_stop(thread);
     log_message(LOG_VERBOSE, VERBOSE_WAITS, "t@%d stopped: %s", thread->number,
                 event_names[thread->pending.event.kind]);

@@ -30,10 +30,11 @@ struct wait_event {
     bool stepped;
     unsigned watches; /* a mask of slots */
     pid_t child;
-    bool shares_memory; /* with the child */
-    int status;         /* with which the thread is exiting */
-    bool ends_process;  /* and not just the thread */
-    bool voluntary;     /* the thread asked to end, and it alone */
+    bool shares_memory;  /* with the child */
+    bool is_child_clean; /* no patch is left in it */
+    int status;          /* with which the thread is exiting */
+    bool ends_process;   /* and not just the thread */
+    bool voluntary;      /* the thread asked to end, and it alone */
 };
 
 /* A wait status that came before the event that announces its thread or child. */

@@ -1,9 +1,12 @@
 #include "debugger/process/watchdog.h"
 
 #include "common/file.h"
+#include "common/probes/probe_machine.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/page_guard.h"
+#include "debugger/process/probe.h"
+#include "debugger/process/syscall.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,14 +70,26 @@ void watchdog_note_watchpoint(struct process *process)
     watchdog_note_patch(process, &watchpoint_entry);
 }
 
+static void note_jump(void *process, const struct site_patch *patch)
+{
+    watchdog_note_patch(process, patch);
+}
+
 void watchdog_note_all(struct process *process)
 {
     if (!process->watchdog_region.is_guarded)
         return;
     empty_region(process);
     watchdog_note_patch(process, &(struct site_patch){.address = (uint64_t)process->pid});
-    ARRAY_FOREACH(site, &process->sites.all)
-        watchdog_note_patch(process, &site->patch);
+    ARRAY_FOREACH(site, &process->sites.all) {
+        struct site_patch trap = site_trap_patch(site),
+                          hook = site_patch_of_gate(site->filter_trap);
+        if (site->strategy == SITE_GATE || !probe_jump_at(process, trap.address))
+            watchdog_note_patch(process, &trap);
+        if (site->filter)
+            watchdog_note_patch(process, &hook);
+    }
+    probes_visit_patches(process, note_jump, process);
     if (process->watches.generation)
         watchdog_note_watchpoint(process);
     if (!process->soft.guard.is_applied)
@@ -94,18 +109,58 @@ static bool read_entry(size_t region, size_t entry, struct site_patch *patch)
            patch->address;
 }
 
-/* Undoes the patches of a region, newest first, in the memory that `tid` has. Returns false if that
- * memory is out of reach or a write fails. Watchpoints are loaded only while sites are planted, so
- * `*has_watchpoints` is set only if a patch was found in place. */
-static bool undo_patches(size_t region, pid_t tid, bool *has_watchpoints)
+typedef ARRAY(struct site_patch) site_patch_array;
+
+static bool is_planted(int memory, const struct site_patch *patch)
+{
+    uint8_t code[SITE_MAX_LENGTH];
+    return pread(memory, code, patch->length, (off_t)patch->address) == patch->length &&
+           memcmp(code, patch->replacement, patch->length) == 0;
+}
+
+static bool is_under_jump(const site_patch_array *jumps, uint64_t address)
+{
+    ARRAY_FOREACH(jump, jumps)
+        if (address - jump->address < jump->length)
+            return true;
+    return false;
+}
+
+/* A thread that is on a jump takes it, since the jump may lie in padding. The probe stays mapped.
+ */
+static void take_jump(struct process *stopped, const struct site_patch *patch)
+{
+    struct probe_instruction jump;
+    for (size_t index = 0; index < stopped->thread_count; index++) {
+        struct thread *thread = stopped->threads[index];
+        if (thread_register(thread, REGISTER_PC) == patch->address &&
+            !syscall_will_restart(thread) &&
+            probe_machine_decode(patch->replacement, patch->length, patch->address, &jump))
+            thread_cache_register(thread, REGISTER_PC, jump.target);
+    }
+}
+
+/* Undoes the patches of a region, newest first, in the memory that `tid` has. The jumps to probes
+ * are left unless the process is `stopped`. Returns false if anything is left to do. Watchpoints
+ * are loaded only while sites are planted, so they count only if a patch was found in place. */
+static bool undo_patches(size_t region, pid_t tid, struct process *stopped)
 {
     AUTO_CLOSE int memory = address_space_open(tid);
+    AUTO_ARRAY site_patch_array jumps = {0};
     bool is_readable = false, was_planted = false, has_failed = false, had_watchpoint = false;
     struct site_patch patch;
     size_t count = 0;
     while (read_entry(region, count + 1, &patch))
         count++;
     for (size_t entry = count; entry > 0 && read_entry(region, entry, &patch); entry--) {
+        if (patch.length > TRAP_SIZE && is_planted(memory, &patch)) {
+            ARRAY_PUSH(&jumps, patch);
+            if (!stopped)
+                continue;
+            take_jump(stopped, &patch);
+        } else if (is_under_jump(&jumps, patch.address)) {
+            continue;
+        }
         enum site_undo outcome =
             patch.length ? site_undo_patch(memory, tid, &patch) : SITE_UNREADABLE;
         had_watchpoint |= !patch.length;
@@ -113,8 +168,8 @@ static bool undo_patches(size_t region, pid_t tid, bool *has_watchpoints)
         was_planted |= outcome == SITE_UNDONE;
         has_failed |= outcome == SITE_UNWRITABLE;
     }
-    *has_watchpoints = was_planted && had_watchpoint;
-    return count == 0 || (is_readable && !has_failed);
+    bool needs_tracer = jumps.count || (was_planted && had_watchpoint);
+    return count == 0 || (is_readable && !has_failed && (stopped || !needs_tracer));
 }
 
 static void restore_pages(size_t region, struct process *process)
@@ -155,8 +210,7 @@ static struct error *finish_as_tracer(size_t region, pid_t pid)
     }
     TRY(error);
     restore_pages(region, process);
-    bool has_watchpoints,
-        is_undone = undo_patches(region, process_live_tid(process), &has_watchpoints);
+    bool is_undone = undo_patches(region, process_live_tid(process), process);
     for (size_t index = 0; index < process->thread_count; index++)
         process->threads[index]->watch_generation = 1; /* so that the release turns them off */
     attach_release(process);
@@ -169,11 +223,10 @@ static bool clean_processes(void)
 {
     AUTO_ARRAY ARRAY(size_t) unfinished = {0};
     struct site_patch header;
-    bool has_watchpoints, has_failed = false;
+    bool has_failed = false;
     off_t size = lseek(LOG, 0, SEEK_END);
     for (size_t region = 0; entry_offset(region, 0) < size; region++)
-        if (read_entry(region, 0, &header) &&
-            (!undo_patches(region, (pid_t)header.address, &has_watchpoints) || has_watchpoints))
+        if (read_entry(region, 0, &header) && !undo_patches(region, (pid_t)header.address, NULL))
             ARRAY_PUSH(&unfinished, region);
     ARRAY_FOREACH(region, &unfinished) {
         read_entry(*region, 0, &header);

@@ -7,6 +7,7 @@
 #include "debugger/values/class_call.h"
 #include "debugger/values/class_lookup.h"
 #include "debugger/values/function_code.h"
+#include "debugger/values/lowering_state.h"
 #include "debugger/values/object.h"
 #include "debugger/values/scoped_lookup.h"
 #include "debugger/values/type_identity.h"
@@ -339,10 +340,12 @@ void class_bind_operator(struct type_pool *types, struct syntax_node *node, cons
     if ((node->kind == NODE_DEREFERENCE || (node->kind == NODE_INDEX && !is_plain_object(right))) &&
         value_view_of_type(operands->type))
         return;
-    if (!is_viewed_comparison(node, operands, right) && !is_overloaded(&typed, operands, right)) {
+    bool is_viewed = is_viewed_comparison(node, operands, right);
+    if (!is_viewed && !is_overloaded(&typed, operands, right)) {
         convert_operands(types, node, operands, right);
     } else if (node->kind != NODE_INDEX && node->kind != NODE_DEREFERENCE) {
         *node = typed;
         node->evaluate = evaluate_overloaded;
+        node->lower = is_viewed ? lowering_as_in_c : NULL;
     }
 }

@@ -33,14 +33,20 @@ enum node_kind {
 };
 
 struct evaluation;
+struct lowered;
+struct lowering;
 struct syntax_node;
 
 typedef struct error *syntax_evaluator(const struct evaluation *evaluation,
                                        const struct syntax_node *node, struct value *result);
 
+typedef struct error *syntax_lowerer(struct lowering *lowering, const struct syntax_node *node,
+                                     struct lowered *result);
+
 struct syntax_node {
     syntax_evaluator *evaluate; /* if set, it takes the place of what C does for `kind` */
     const void *data;           /* for `evaluate` */
+    syntax_lowerer *lower;      /* makes a probe do what `evaluate` does, or NULL if none can */
     enum node_kind kind;
     enum operator_kind operation;
     struct syntax_node *operands[3];

@@ -4,6 +4,7 @@
 #include "common/symbols/names.h"
 #include "common/table.h"
 #include "common/text.h"
+#include "debugger/process/probe.h"
 #include "debugger/values/call_site.h"
 #include "debugger/values/machine.h"
 
@@ -76,7 +77,15 @@ static struct frame machine_frame(struct thread *thread, const struct frame_regi
                                   bool is_return_address)
 {
     struct frame frame = {.thread = thread, .registers = *registers};
-    frame.pc = registers->value[REGISTER_PC];
+    struct probe *probe;
+    const struct probe_row *row =
+        probe_row_at(thread->process, registers->value[REGISTER_PC] - is_return_address, &probe);
+    if (row) {
+        frame.registers.value[REGISTER_PC] = probe_origin(probe, row);
+        frame.registers.value[REGISTER_SP] += row->stack_bytes;
+        is_return_address = false;
+    }
+    frame.pc = frame.registers.value[REGISTER_PC];
     frame.code_pc = frame.pc - is_return_address;
     frame.module = process_module_at(thread->process, frame.code_pc);
     frame.symbols = frame.module ? module_symbols(frame.module) : NULL;

@@ -323,8 +323,8 @@ static struct error *lower_cast(struct lowering *lowering, const struct syntax_n
     return lower_as(lowering, node->operands[0], node->type);
 }
 
-static struct error *lower_by_kind(struct lowering *lowering, const struct syntax_node *node,
-                                   struct lowered *result)
+struct error *lowering_as_in_c(struct lowering *lowering, const struct syntax_node *node,
+                               struct lowered *result)
 {
     switch (node->kind) {
     case NODE_NAME:
@@ -367,12 +367,13 @@ struct error *lowering_node(struct lowering *lowering, const struct syntax_node 
                             struct lowered *result)
 {
     struct value value;
+    *result = truth_value(lowering);
     if (is_constant(node) ||
         (node->kind == NODE_NAME && node->binding && node->binding->kind == BINDING_FUNCTION))
         return evaluate_now(lowering, node, &value) ?: lowering_constant(lowering, &value, result);
-    if (node->evaluate)
+    if (node->evaluate && !node->lower)
         return lowering_refuse(node->kind == NODE_CALL ? "a call" : "that operator");
-    TRY(lower_by_kind(lowering, node, result));
+    TRY((node->lower ?: lowering_as_in_c)(lowering, node, result));
     return lowered_kind(result) == TYPE_REFERENCE ? lowering_follow(lowering, result) : NULL;
 }
 

@@ -23,6 +23,11 @@ static struct error *too_complex(void)
     return error_of_kind(ERROR_UNAVAILABLE, "the location of a variable is too complex there");
 }
 
+static struct error *only_from_caller(void)
+{
+    return error_of_kind(ERROR_UNAVAILABLE, "a variable is known there only from the caller");
+}
+
 static uint64_t linked_address(const struct lowering *lowering)
 {
     return lowering->scope.address - lowering->scope.module->bias;
@@ -94,7 +99,7 @@ static struct error *push_entry_value(struct description *description, const Dwa
         dwarf_getlocation_attr(description->attribute, operation, &attribute) != 0 ||
         dwarf_getlocation(&attribute, &inside, &count) != 0 || count != 1 ||
         inside->atom < DW_OP_reg0 || inside->atom > DW_OP_reg31)
-        return error_of_kind(ERROR_UNAVAILABLE, "a variable is known there only from the caller");
+        return only_from_caller();
     return push_register(description, inside->atom - DW_OP_reg0, 0);
 }
 
@@ -165,6 +170,8 @@ static struct error *lower_source(struct description *description, const Dwarf_O
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
         return push_entry_value(description, operation);
+    case DW_OP_GNU_parameter_ref:
+        return only_from_caller();
     case DW_OP_implicit_value:
         return push_implicit_value(description, operation);
     default:

@@ -91,6 +91,11 @@ struct error *lowering_text_call(struct lowering *lowering, const struct syntax_
 /* A reference stands for what it refers to. */
 struct error *lowering_node(struct lowering *lowering, const struct syntax_node *node,
                             struct lowered *result);
+
+/* Lowers what C does for the node's kind, whatever its `evaluate` is. */
+syntax_lowerer lowering_as_in_c;
+
+/* The result is a LOWERED_VALUE. */
 struct error *lowering_scalar(struct lowering *lowering, const struct syntax_node *node,
                               struct lowered *result);
 

@@ -125,6 +125,29 @@ void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *
     *stack_pointer = read_jump_buffer(thread, SP_OFFSET);
 }
 
+bool context_checks_returns(const struct thread *thread)
+{
+    return shadow_stack_pointer(thread) != 0;
+}
+
+/* In a `struct sigcontext`, rsp and rip are followed by the flags, and by a word that starts with
+ * the code segment. */
+size_t context_find_interrupted(const uint64_t *words, size_t count, uint64_t *pc,
+                                uint64_t *stack_pointer)
+{
+    enum { USER_CODE_SEGMENT = 0x33, FIXED_FLAGS = 0x202, FLAG_BITS = 22 };
+    for (size_t index = 1; index + 2 < count; index++) {
+        uint64_t flags = words[index + 1];
+        if ((uint16_t)words[index + 2] == USER_CODE_SEGMENT && !(flags >> FLAG_BITS) &&
+            (flags & FIXED_FLAGS) == FIXED_FLAGS) {
+            *pc = words[index];
+            *stack_pointer = words[index - 1];
+            return index;
+        }
+    }
+    return SIZE_MAX;
+}
+
 uint64_t context_goroutine(struct thread *thread)
 {
     return thread_register(thread, REGISTER_R14);
