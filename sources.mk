@@ -295,7 +295,6 @@ target_sources = \
 	libcollector/heap/shadow.h \
 	libcollector/io/io_hooks.c \
 	libcollector/io/io_naming.c \
-	libcollector/io/io_proc.c \
 	libcollector/io/io_state.h \
 	libcollector/lifetime.c \
 	libcollector/locks/deadlock_detector.c \

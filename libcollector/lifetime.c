@@ -182,6 +182,7 @@ int wrap_clone(int (*function)(void *), void *stack, int flags, void *argument, 
     va_end(more);
     library_mode();
     struct clone_start start = {function, argument}; /* the child has a copy of this frame */
+    library.has_raw_threads |= (flags & CLONE_VM) && !(flags & CLONE_VFORK);
     if (function && !(flags & (CLONE_VM | CLONE_SETTLS))) {
         function = run_cloned_process;
         argument = &start;

@@ -33,6 +33,7 @@ struct io_thread_reading {
     bool has_argument, has_totals;
     struct record_io_totals totals; /* the kernel's last, plus the calls recorded since */
     uint64_t largest_call_bytes;
+    int64_t unended_reads, unended_writes; /* that `totals` does not hold */
 };
 
 struct io_reading {
@@ -202,6 +203,13 @@ static void deliver_unended(struct pass *pass, uint32_t thread, const struct beg
         pass->error = visit_unended(pass, thread, call, time_ns, pass->visit, pass->context);
 }
 
+static void count_unended(struct io_thread_reading *thread, unsigned call, int change)
+{
+    enum io_family family = io_call_row(call)->family;
+    thread->unended_reads += family == IO_FAMILY_READ ? change : 0;
+    thread->unended_writes += family == IO_FAMILY_WRITE ? change : 0;
+}
+
 static void begin_call(struct pass *pass, struct io_thread_reading *thread,
                        const struct event *event)
 {
@@ -223,6 +231,7 @@ static void begin_call(struct pass *pass, struct io_thread_reading *thread,
         ARRAY_REMOVE(&thread->calls, 0);
     }
     ARRAY_PUSH(&thread->calls, call);
+    count_unended(thread, call.call, 1);
 }
 
 /* Follows the kernel's own counts, which leave out sockets' own calls and `splice`. */
@@ -278,13 +287,28 @@ static void end_call(struct pass *pass, struct io_thread_reading *thread, struct
     take_result(thread, call, record->io_end.result, &io);
     make_event(&pass->model->catalog, call, &io, event);
     count_as_kernel(thread, &io);
+    count_unended(thread, io.call, -1);
     pass_deliver(pass, event);
     event->record = record;
+}
+
+/* A call that was cancelled, or left by a jump, may have moved bytes. It is no raw call. */
+static void excuse_unended(struct io_thread_reading *thread)
+{
+    uint64_t reads = (uint64_t)MAX(thread->unended_reads, 0);
+    uint64_t writes = (uint64_t)MAX(thread->unended_writes, 0);
+    thread->unended_reads = thread->unended_writes = 0;
+    thread->totals.read_calls += reads;
+    thread->totals.read_bytes += reads * thread->largest_call_bytes;
+    thread->totals.write_calls += writes;
+    thread->totals.write_bytes += writes * thread->largest_call_bytes;
 }
 
 static void compare_totals(struct pass *pass, struct io_thread_reading *thread, struct event event)
 {
     const struct record_io_totals *now = &event.record->io_totals, *known = &thread->totals;
+    if (!now->is_from_outside)
+        excuse_unended(thread);
     struct io_surplus surplus = {
         .record = *event.record,
         .read_calls = (int64_t)(now->read_calls - known->read_calls),

@@ -2,7 +2,7 @@
 
 #include "common/macros.h"
 #include "libcollector/arch/arch.h"
-#include "libcollector/core/sandbox.h"
+#include "libcollector/core/library_thread.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -25,6 +25,26 @@ static void close_file(const long *descriptor)
         sandbox_call(SYS_close, *descriptor, 0, 0, 0);
 }
 
+static long read_file(long descriptor, char *bytes, size_t size)
+{
+    long got = sandbox_call(SYS_read, descriptor, (long)bytes, (long)size, 0);
+    if (got >= 0 && library_thread) {
+        library_thread->slot->own_reads.count++;
+        library_thread->slot->own_reads.bytes += (uint64_t)got;
+    }
+    return got;
+}
+
+/* Returns the end of the text. */
+static char *append_number(char *text, int number)
+{
+    char digits[12] = "", *first = digits + sizeof digits - 1;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return stpcpy(text, first);
+}
+
 static size_t terminate(char *text, long length)
 {
     text[MAX(length, 0)] = '\0';
@@ -34,7 +54,7 @@ static size_t terminate(char *text, long length)
 static size_t read_text(const char *path, char *text, size_t size)
 {
     CLEANUP(close_file) long descriptor = open_file(path);
-    return terminate(text, sandbox_call(SYS_read, descriptor, (long)text, (long)size - 1, 0));
+    return terminate(text, read_file(descriptor, text, size - 1));
 }
 
 static void strip_deleted(char *path, size_t length)
@@ -43,11 +63,22 @@ static void strip_deleted(char *path, size_t length)
         path[length - strlen(DELETED)] = '\0';
 }
 
+static void read_link(const char *link, char *path, size_t size)
+{
+    long length = sandbox_call(SYS_readlinkat, AT_FDCWD, (long)link, (long)path, (long)size - 1);
+    strip_deleted(path, terminate(path, length));
+}
+
 void proc_self_read_executable(char *path, size_t size)
 {
-    long length =
-        sandbox_call(SYS_readlinkat, AT_FDCWD, (long)OWN "exe", (long)path, (long)size - 1);
-    strip_deleted(path, terminate(path, length));
+    read_link(OWN "exe", path, size);
+}
+
+void proc_self_read_descriptor(int descriptor, char *path, size_t size)
+{
+    char link[48];
+    append_number(stpcpy(link, OWN "fd/"), descriptor);
+    read_link(link, path, size);
 }
 
 void proc_self_read_command(char *command, size_t size)
@@ -70,8 +101,7 @@ void proc_self_read_mapped_file(uintptr_t address, char *path, size_t size)
 {
     CLEANUP(close_file) long descriptor = open_file(OWN "maps");
     size_t filled = 0;
-    for (long got; (got = sandbox_call(SYS_read, descriptor, (long)(path + filled),
-                                       (long)(size - 1 - filled), 0)) > 0;) {
+    for (long got; (got = read_file(descriptor, path + filled, size - 1 - filled)) > 0;) {
         char *line = path, *end;
         filled = terminate(path, (long)filled + got);
         for (; (end = strchr(line, '\n')); line = end + 1) {
@@ -105,7 +135,7 @@ static void visit_lines(const char *path, void (*visit)(const char *start, void 
     CLEANUP(close_file) long descriptor = open_file(path);
     char piece[1024], start[96];
     size_t length = 0;
-    for (long got; (got = sandbox_call(SYS_read, descriptor, (long)piece, sizeof piece, 0)) > 0;) {
+    for (long got; (got = read_file(descriptor, piece, sizeof piece)) > 0;) {
         for (long i = 0; i < got; i++) {
             if (piece[i] == '\n') {
                 terminate(start, (long)length);
@@ -187,7 +217,8 @@ void proc_self_visit_threads(void (*visit)(pid_t tid))
 {
     CLEANUP(close_file) long descriptor = open_file("/proc/self/task");
     _Alignas(struct dirent64) char entries[512];
-    for (long size; (size = getdents64((int)descriptor, entries, sizeof entries)) > 0;) {
+    for (long size;
+         (size = sandbox_call(SYS_getdents64, descriptor, (long)entries, sizeof entries, 0)) > 0;) {
         for (long offset = 0; offset < size;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
             if (entry->d_name[0] != '.')
@@ -207,13 +238,18 @@ uint32_t proc_self_read_namespace(const char *kind)
                : 0;
 }
 
+size_t proc_self_read_thread_file(pid_t tid, const char *file, char *text, size_t size)
+{
+    char path[48];
+    char *end =
+        tid ? stpcpy(append_number(stpcpy(path, "/proc/self/task/"), tid), "/") : stpcpy(path, OWN);
+    stpcpy(end, file);
+    return read_text(path, text, size);
+}
+
 bool proc_self_read_thread_name(pid_t tid, char *name, size_t size)
 {
-    char path[48], digits[12] = "", *first = digits + sizeof digits - 1;
-    for (; tid > 0; tid /= 10)
-        *--first = (char)('0' + tid % 10);
-    stpcpy(stpcpy(stpcpy(path, "/proc/self/task/"), first), "/comm");
-    size_t length = read_text(path, name, size);
+    size_t length = proc_self_read_thread_file(tid, "comm", name, size);
     if (length > 0)
         name[length - 1] = '\0'; /* the newline */
     return length > 1;

@@ -44,5 +44,11 @@ void proc_self_visit_threads(void (*visit)(pid_t tid));
 /* The inode of this process's namespace of the `kind` "pid" or "time"; 0 if there is no /proc. */
 uint32_t proc_self_read_namespace(const char *kind);
 
+/* The path of an open file, or what stands for it, such as "pipe:[7]". */
+void proc_self_read_descriptor(int descriptor, char *path, size_t size);
+
+/* A file of thread `tid`, or of the caller if that is 0. Returns its length. */
+size_t proc_self_read_thread_file(pid_t tid, const char *file, char *text, size_t size);
+
 /* False if it cannot be read. `size` has room for a newline too. */
 bool proc_self_read_thread_name(pid_t tid, char *name, size_t size);

@@ -76,7 +76,3 @@ int64_t io_sum_messages(const struct io_pending *call, int64_t count);
 
 /* io_hooks.c: records the kernel's counts for the calling thread. */
 void io_record_totals(struct library_thread *thread);
-
-/* Files of /proc for the calling thread, or for thread `tid`. */
-void proc_self_read_descriptor(int descriptor, char *path, size_t size);
-void proc_self_read_thread_file(pid_t tid, const char *file, char *text, size_t size);

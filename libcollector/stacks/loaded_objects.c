@@ -8,6 +8,7 @@
 #include "libcollector/core/own_stack.h"
 #include "libcollector/core/proc_self.h"
 
+#include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -126,7 +127,7 @@ static void write_load(struct stream *stream, const struct object_description *d
                        uintptr_t bias)
 {
     struct stat status = {0};
-    stat(description->path, &status);
+    sandbox_call(SYS_newfstatat, AT_FDCWD, (long)description->path, (long)&status, 0);
     objects.last_load_ns = clock_now_ns();
     STREAM_WRITE(stream, object_load, objects.last_load_ns, .start = description->object.start,
                  .end = description->object.end, .bias = bias,
