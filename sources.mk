@@ -871,6 +871,7 @@ collector_sources = \
 	collector/sources/kernel/waits.h \
 	collector/sources/locks.c \
 	collector/sources/mpi.c \
+	collector/sources/python.c \
 	collector/sources/races.c \
 	collector/sources/races.h \
 	collector/sources/sanitizer_log.c \

@@ -1,6 +1,7 @@
 #include "collector/recording/program.h"
 
 #include <fcntl.h>
+#include <gelf.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
@@ -9,6 +10,7 @@
 #include "common/file.h"
 #include "common/os/namespaces.h"
 #include "common/os/procfs.h"
+#include "common/python/python_reader.h"
 #include "common/symbols/filter_sites.h"
 #include "common/symbols/symbols.h"
 #include "common/text.h"
@@ -105,6 +107,23 @@ void program_deinit(struct program *program)
 {
     symbols_close(program->symbols);
     *program = (struct program){0};
+}
+
+bool program_hides_python(struct symbols *file)
+{
+    Elf *elf = symbols_elf(file);
+    struct symbols_symbol symbol;
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && strcmp(name, ".PyRuntime") == 0)
+            return !symbols_find_export(file, PYTHON_INTERPRETER_SYMBOL, &symbol);
+    }
+    return false;
 }
 
 bool program_needs(const struct symbols *executable, const char *prefix)

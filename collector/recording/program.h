@@ -31,5 +31,8 @@ struct error *program_inspect_process(int pid, struct program *program);
 
 void program_deinit(struct program *program);
 
+/* Whether the file holds Python's interpreter and does not export it. */
+bool program_hides_python(struct symbols *file);
+
 /* Whether the executable itself links to a library whose name starts with `prefix`. */
 bool program_needs(const struct symbols *executable, const char *prefix);

@@ -111,6 +111,18 @@ enum control_feature {
 /* As `sync_threshold_ns`: the library measures a threshold and stores it there. */
 #define CONTROL_CALIBRATE UINT64_MAX
 
+#define CONTROL_PYTHON_SYMBOLS                                                                     \
+    {                                                                                              \
+        "PyEval_EvalCode", "Py_Version", "Py_Is", "_PyRuntime", "PyCode_Type",                     \
+            "_Py_ForgetReference", "Py_IgnoreEnvironmentFlag", "PyGILState_GetThisThreadState"     \
+    }
+
+/* An executable that holds Python's interpreter and does not export it; all zeros for none. */
+struct control_python {
+    uint64_t file_size, file_modified_ns;
+    uint64_t addresses[8]; /* of CONTROL_PYTHON_SYMBOLS, as linked; 0 for one that it lacks */
+};
+
 /* Fixed before the library starts. */
 struct control_settings {
     uint32_t clock;    /* enum control_clock */
@@ -122,6 +134,7 @@ struct control_settings {
     /* Unless it is 0, each process catches this signal and sends it on to `relay_pid`. */
     int32_t relay_signal, relay_pid;
     int32_t founder_pid; /* its end is recorded from outside; the others record their own */
+    struct control_python python;
 };
 
 enum control_trigger {

@@ -1,18 +1,37 @@
 #include "libcollector/stacks/python_presence.h"
 
+#include "common/clock.h"
 #include "libcollector/core/dynamic_tables.h"
 #include "libcollector/core/library_state.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_VARIABLES = 1 << 14 };
+
+/* What the collector has found in an executable that exports none of the interpreter. */
+static uint64_t find_hidden(const struct link_map *map, const char *name)
+{
+    static const char *const names[] = CONTROL_PYTHON_SYMBOLS;
+    const struct control_python *told = &library.control.settings.python;
+    _Static_assert(COUNT_OF(names) == COUNT_OF(told->addresses), "each symbol has an address");
+    struct stat status;
+    if (map != _r_debug.r_map || !told->file_size || stat("/proc/self/exe", &status) != 0 ||
+        (uint64_t)status.st_size != told->file_size ||
+        clock_timespec_ns(status.st_mtim) != told->file_modified_ns)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (told->addresses[i] && strcmp(names[i], name) == 0)
+            return map->l_addr + told->addresses[i];
+    return 0;
+}
 
 static uint64_t find_in(const struct link_map *map, const char *name)
 {
     struct dynamic_tables tables;
     dynamic_tables_init(&tables, map->l_addr, map->l_ld);
     return (uintptr_t)dynamic_tables_function_address(&tables, name)
-               ?: (uintptr_t)dynamic_tables_variable_address(&tables, name);
+               ?: (uintptr_t)dynamic_tables_variable_address(&tables, name) ?: find_hidden(map, name);
 }
 
 static uint64_t find_symbol(void *map, const char *name)

@@ -87,15 +87,29 @@ def test_attaching(name):
     check_parts(output)
 
 
-@pytest.mark.parametrize("way", ["shared", "loaded", "static"])
-def test_an_interpreter_inside_another_program(way):
+def build_host(way):
     folder = configuration("debian", "LIBPL")
     library = configuration("debian", "LDLIBRARY")
-    flags = {"shared": [f"{folder}/{library}"],
-             "loaded": [f'-DLOADS="{library}"'],
-             "static": ["-no-pie", "-rdynamic", f"{folder}/{library[:-2]}a", "-lm", "-lz",
-                        "-lexpat"]}[way]
-    program = build("python_host.c", *flags, output="host")
+    static = ["-no-pie", f"{folder}/{library[:-2]}a", "-lm", "-lz", "-lexpat"]
+    flags = {"shared": [f"{folder}/{library}"], "loaded": [f'-DLOADS="{library}"'],
+             "static": [*static, "-rdynamic"], "hidden": static}
+    return build("python_host.c", *flags[way], output="host")
+
+
+def test_an_interpreter_whose_symbols_are_not_exported():
+    """It can import no extension module."""
+    job = "-c", "import time\ndef job(): time.sleep(0.3); return bytearray(70000)\njob()"
+    collect("-H", "on", "--offcpu", build_host("hidden"), *job)
+    row = functions("test.1.er", "-frames", "python")["job"]
+    assert row["i.heapallocbytes"] == 70001 and row["i.offcpu_sleep"] > 0
+    run("strip", "host")
+    collect("-H", "on", "./host", *job)
+    assert "job" not in functions("test.2.er") and "with -rdynamic" in warnings("test.2.er")
+
+
+@pytest.mark.parametrize("way", ["shared", "loaded", "static"])
+def test_an_interpreter_inside_another_program(way):
+    program = build_host(way)
     rows = check_parts(collect("-p", "hi", "--engine", "signal", program, WORK, "compute").out)
     assert cpu(rows, "host_calls_python") >= cpu(rows, "in_a_task")
     assert not {"Py_BytesMain", "_PyEval_EvalFrameDefault", "PyObject_Vectorcall"} & set(rows)

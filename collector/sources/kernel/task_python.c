@@ -1,5 +1,6 @@
 #include "collector/sources/kernel/task_python.h"
 
+#include "collector/recording/program.h"
 #include "common/format/python_address.h"
 
 #include <sys/uio.h>
@@ -34,6 +35,11 @@ struct interpreter_search {
 static uint64_t find_symbol(void *context, const char *name)
 {
     const struct interpreter_search *search = context;
+    struct symbols_symbol hidden;
+    if (!code_file_is_python(search->mapping->file))
+        return symbols_find_symbol(search->mapping->file->symbols, name, &hidden)
+                   ? hidden.address + search->mapping->bias
+                   : 0;
     uint64_t address = find_export(search->mapping, name);
     if (!address || strcmp(name, "Py_Version") == 0) /* a copy has no value in its file */
         return address;
@@ -56,7 +62,11 @@ static void search(struct task_python *python, const struct code_space *code)
 {
     python->was_sought = true;
     ARRAY_FOREACH(mapping, &code->mappings) {
-        if (!code_file_is_python(mapping->file))
+        struct symbols *symbols = mapping->file->symbols;
+        struct symbols_symbol symbol;
+        if (!code_file_is_python(mapping->file) &&
+            !(program_hides_python(symbols) &&
+              symbols_find_symbol(symbols, PYTHON_INTERPRETER_SYMBOL, &symbol)))
             continue;
         struct python_reader reader = {.read = read_file, .context = mapping};
         python->obstacle = python_identify(&python->interpreter, &reader, find_symbol,
