@@ -89,7 +89,8 @@ static const struct frame *add_frames(struct session *session, struct stack *sta
                 added->arguments = format_arguments(frame);
             count--;
         }
-        if (!request->with_hidden && frame_is_main(frame))
+        if (!request->with_hidden && (frame_is_main(frame) || (request->ends_before_start &&
+                                                               frame_is_called_at_start(frame))))
             return NULL;
     }
     return frame;

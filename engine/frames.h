@@ -28,11 +28,12 @@ struct frame_info {
 
 struct backtrace_request {
     int thread;
-    size_t first;      /* the number of the frame to start at; 0 for the innermost */
-    size_t count;      /* of frames from there on; 0 for all */
-    size_t outermost;  /* how many frames of the stack's far end to add after those */
-    size_t last_count; /* if it is not 0, `first` is where that many frames remain */
-    bool with_hidden;  /* the collector's frames, and the start-up code beyond main */
+    size_t first;           /* the number of the frame to start at; 0 for the innermost */
+    size_t count;           /* of frames from there on; 0 for all */
+    size_t outermost;       /* how many frames of the stack's far end to add after those */
+    size_t last_count;      /* if it is not 0, `first` is where that many frames remain */
+    bool with_hidden;       /* the collector's frames, and the start-up code beyond main */
+    bool ends_before_start; /* leave that code out also where `main` has no frame */
     bool with_arguments;
     bool only_python; /* only `count` takes account of this */
 };

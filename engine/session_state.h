@@ -142,6 +142,11 @@ struct frame_info frames_describe(const struct session *session, const struct fr
 
 /* variables.c */
 
+/* Where an expression is read, for `handle` as in session_evaluate(). `*frame` may be NULL. */
+MUST_USE struct error *variables_find_scope(struct session *session,
+                                            const struct frame_handle *handle,
+                                            const struct frame **frame, struct scope *scope);
+
 /* The value lasts as long as its handle. */
 MUST_USE struct error *variables_value(struct session *session, variable_handle handle,
                                        struct value *result);

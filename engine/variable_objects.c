@@ -63,6 +63,14 @@ bool session_variable_is(struct session *session, const struct frame_handle *fra
     return is_same;
 }
 
+bool session_is_global(struct session *session, const char *text)
+{
+    AUTO_EXPRESSION struct expression *expression = NULL;
+    struct scope scope = scope_global(debugger_process(session->debugger));
+    scope.convenience = session->user.convenience;
+    return !error_occurred(expression_compile(&scope, text, &expression));
+}
+
 /* Whether a postfix operator would apply to all of the expression. */
 static bool is_postfix(const char *text)
 {
@@ -155,13 +163,10 @@ struct error *session_assign_variable(struct session *session, const struct fram
 {
     AUTO_EXPRESSION struct expression *expression = NULL;
     struct value target, *result;
-    struct scope scope = focus_scope(session);
-    const struct frame *frame = focus_frame(session);
+    struct scope scope;
+    const struct frame *frame;
     TRY(find_object(session, variable, &target));
-    if (handle) {
-        TRY(frames_find(session, *handle, &frame));
-        scope = scope_of_frame(frame);
-    }
+    TRY(variables_find_scope(session, handle, &frame, &scope));
     TRY(expression_compile_assignment(&scope, &target, text, &expression));
     /* A write or a call starts a new generation, in which the session may drop its stacks. */
     AUTO_STACK struct stack *stack = frame ? focus_create_stack(session, frame->thread) : NULL;

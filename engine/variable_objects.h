@@ -1,5 +1,5 @@
 /* The object in the target that a variable's handle stands for: its place, an expression that
- * names it, and assignment to it. A NULL `frame` stands for the current scope. */
+ * names it, and assignment to it. `frame` is as for session_evaluate(). */
 #pragma once
 
 #include "engine/variables.h"
@@ -17,6 +17,9 @@ MUST_USE struct error *session_variable_place(struct session *session, variable_
 /* Whether the expression stands for that very object. It changes nothing in the target. */
 bool session_variable_is(struct session *session, const struct frame_handle *frame,
                          variable_handle variable, const char *text);
+
+/* Whether the expression has a meaning in the scope of the whole program. */
+bool session_is_global(struct session *session, const char *text);
 
 /* Set the first two members, and zero the others. */
 struct child_naming {

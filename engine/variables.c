@@ -177,18 +177,27 @@ static struct error *check_readable(const struct value *value)
     return is_stored ? value_read(value, &first, 1) : NULL;
 }
 
+struct error *variables_find_scope(struct session *session, const struct frame_handle *handle,
+                                   const struct frame **frame, struct scope *scope)
+{
+    *frame = focus_frame(session);
+    *scope = handle ? scope_global(debugger_process(session->debugger)) : focus_scope(session);
+    if (!handle || !handle->thread)
+        return NULL;
+    TRY(frames_find(session, *handle, frame));
+    *scope = scope_of_frame(*frame);
+    return NULL;
+}
+
 struct error *session_evaluate(struct session *session, const struct frame_handle *handle,
                                const char *text, enum evaluation_purpose purpose,
                                variable_handle *result)
 {
     AUTO_EXPRESSION struct expression *expression = NULL;
     struct value *value;
-    struct scope scope = focus_scope(session);
-    const struct frame *frame = focus_frame(session);
-    if (handle) {
-        TRY(frames_find(session, *handle, &frame));
-        scope = scope_of_frame(frame);
-    }
+    struct scope scope;
+    const struct frame *frame;
+    TRY(variables_find_scope(session, handle, &frame, &scope));
     scope.convenience = session->user.convenience;
     TRY(expression_compile(&scope, text, &expression));
     expression->is_read_only = purpose == EVALUATE_TO_LOOK;

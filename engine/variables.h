@@ -23,7 +23,8 @@ enum evaluation_purpose {
 };
 
 /* The expression may assign, and may call functions in the target. If `frame` is not NULL, the
- * expression is read in that frame, which does not become current. */
+ * expression is read in that frame, which does not become current; or if it is zeroed, in the scope
+ * of the whole program. */
 MUST_USE struct error *session_evaluate(struct session *session, const struct frame_handle *frame,
                                         const char *text, enum evaluation_purpose purpose,
                                         variable_handle *result);

@@ -320,9 +320,11 @@ struct reference reference_within(const struct adapter *adapter, const struct re
 MUST_USE struct error *references_find(struct adapter *adapter, int64_t id, bool is_frame,
                                        struct reference **result);
 
-/* The same for the optional member `frameId`; `*result` is NULL without one. */
-MUST_USE struct error *references_find_frame(struct adapter *adapter, const json_t *arguments,
-                                             struct reference **result);
+/* Prepares `value` for evaluating `text` in the frame of the member `frameId`. Without one it is
+ * for the scope of the whole program; but the console, and a text that has no meaning there, get
+ * the current scope. */
+MUST_USE struct error *references_enter(struct adapter *adapter, const json_t *arguments,
+                                        const char *text, struct reference *value);
 
 /* The frame to evaluate in, or NULL. Accepts NULL. */
 const struct frame_handle *reference_frame(const struct reference *reference);

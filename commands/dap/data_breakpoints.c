@@ -90,10 +90,10 @@ static struct error *find_value(struct adapter *adapter, const json_t *arguments
         *context_id = context->id;
         return variable_lists_find(adapter, context, name, value);
     }
-    TRY(references_find_frame(adapter, arguments, &context));
-    *context_id = context ? context->id : 0;
+    TRY(references_enter(adapter, arguments, name, value));
+    *context_id = (int)field_number(arguments, "frameId");
     value->expression = string_copy(name);
-    return session_evaluate(adapter->session, reference_frame(context), name, EVALUATE_TO_LOOK,
+    return session_evaluate(adapter->session, reference_frame(value), name, EVALUATE_TO_LOOK,
                             &value->variable);
 }
 

@@ -5,6 +5,7 @@
 
 #include "commands/dbx/value_commands.h"
 #include "engine/process_list.h"
+#include "engine/variable_objects.h"
 
 #include <inttypes.h>
 
@@ -63,13 +64,19 @@ struct error *references_find(struct adapter *adapter, int64_t id, bool is_frame
     return NULL;
 }
 
-/* Some clients send 0, or the frame of the last stop, when they have none. */
-struct error *references_find_frame(struct adapter *adapter, const json_t *arguments,
-                                    struct reference **result)
+/* Some clients send 0 when they have no frame. */
+struct error *references_enter(struct adapter *adapter, const json_t *arguments, const char *text,
+                               struct reference *value)
 {
-    int64_t id = field_number(arguments, "frameId");
-    *result = NULL;
-    return id == 0 ? NULL : references_find(adapter, id, true, result);
+    struct reference *frame = NULL;
+    if (session_state(adapter->session) == SESSION_RUNNING)
+        return error_of_kind(ERROR_STATE, "the program is running; pause it first");
+    if (field_number(arguments, "frameId"))
+        TRY(references_find(adapter, field_number(arguments, "frameId"), true, &frame));
+    *value = reference_within(adapter, frame, REFERENCE_VALUE);
+    if (!frame && strcmp(field_text(arguments, "context") ?: "", "repl") != 0)
+        value->has_frame = session_is_global(adapter->session, text);
+    return NULL;
 }
 
 const struct frame_handle *reference_frame(const struct reference *reference)

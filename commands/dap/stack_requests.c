@@ -116,6 +116,7 @@ static struct error *list_frames(struct adapter *adapter, const json_t *argument
     size_t count = MIN(field_number(arguments, "levels") ?: MOST_FRAMES_SENT, MOST_FRAMES_SENT);
     struct backtrace_request request = {
         .first = 1,
+        .ends_before_start = true,
         .count = first + count + MOST_FRAMES_COUNTED,
         .with_hidden = field_flag(field_value(arguments, "format"), "includeAll")};
     TRY(thread_ids_enter(adapter, arguments, &request.thread));

@@ -12,18 +12,6 @@ static bool is_context(const json_t *arguments, const char *name)
     return strcmp(field_text(arguments, "context") ?: "", name) == 0;
 }
 
-/* The client gives a frame of the last stop even after the target has run on or ended. */
-static struct error *find_frame(struct adapter *adapter, const json_t *arguments,
-                                struct reference **frame)
-{
-    *frame = NULL;
-    if (session_state(adapter->session) == SESSION_RUNNING)
-        return error_of_kind(ERROR_STATE, "the program is running; pause it first");
-    TRY(error_prefix(session_program(adapter->session) ? NULL : error_format("launch one first"),
-                     "there is no program"));
-    return references_find_frame(adapter, arguments, frame);
-}
-
 static struct error *put_whole_value(struct adapter *adapter, variable_handle variable,
                                      struct format_options format, json_t *body)
 {
@@ -41,11 +29,10 @@ static struct error *evaluate_expression(struct adapter *adapter, const json_t *
 {
     struct format_options format = reference_format(adapter, arguments);
     const char *text = field_text(arguments, "expression");
-    struct reference *frame;
-    TRY(find_frame(adapter, arguments, &frame));
-    struct reference value = reference_within(adapter, frame, REFERENCE_VALUE);
+    struct reference value;
+    TRY(references_enter(adapter, arguments, text, &value));
     uint64_t generation = session_generation(adapter->session);
-    TRY(session_evaluate(adapter->session, reference_frame(frame), text,
+    TRY(session_evaluate(adapter->session, reference_frame(&value), text,
                          is_context(arguments, "hover") ? EVALUATE_TO_LOOK : EVALUATE_TO_SHOW,
                          &value.variable));
     bool has_effects = generation != session_generation(adapter->session);
@@ -123,10 +110,9 @@ static struct error *set_variable(struct adapter *adapter, const json_t *argumen
 static struct error *set_expression(struct adapter *adapter, const json_t *arguments, json_t *body)
 {
     const char *text = field_text(arguments, "expression");
-    struct reference *frame;
-    TRY(find_frame(adapter, arguments, &frame));
-    struct reference target = reference_within(adapter, frame, REFERENCE_VALUE);
-    TRY(session_evaluate(adapter->session, reference_frame(frame), text, EVALUATE_TO_SHOW,
+    struct reference target;
+    TRY(references_enter(adapter, arguments, text, &target));
+    TRY(session_evaluate(adapter->session, reference_frame(&target), text, EVALUATE_TO_SHOW,
                          &target.variable));
     target.expression = string_copy(text);
     return assign(adapter, target, arguments, body);

@@ -131,7 +131,8 @@ struct symbol_table {
     ARRAY(struct table_symbol) list;
     struct intervals code; /* Values index `list`; the best of several aliases is found first. */
     struct intervals data;
-    Dwfl *embedded; /* Owns the names that came from .gnu_debugdata. */
+    struct symbol_answer *exports, *names; /* Of the searches by name so far. */
+    Dwfl *embedded;                        /* Owns the names that came from .gnu_debugdata. */
 };
 
 struct symbol_table *symbol_table_load(struct symbols *symbols);

@@ -1,3 +1,4 @@
+#include "common/hash.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/internal.h"
 
@@ -201,7 +202,7 @@ const char *symbols_variable_at(struct symbols *symbols, uint64_t address, uint6
     return pool_take(&symbols->pool, demangle(table->list.items[found->value].symbol.name, true));
 }
 
-bool symbols_find_export(struct symbols *symbols, const char *name, struct symbols_symbol *result)
+static bool search_exports(struct symbols *symbols, const char *name, struct symbols_symbol *result)
 {
     struct symbol_reader reader;
     struct table_symbol candidate;
@@ -231,7 +232,7 @@ bool symbols_imports(struct symbols *symbols, const char *name)
     return false;
 }
 
-bool symbols_find_symbol(struct symbols *symbols, const char *name, struct symbols_symbol *result)
+static bool search_table(struct symbols *symbols, const char *name, struct symbols_symbol *result)
 {
     const struct symbol_table *table = symbol_table_load(symbols);
     const struct table_symbol *best = NULL;
@@ -244,8 +245,45 @@ bool symbols_find_symbol(struct symbols *symbols, const char *name, struct symbo
     return best != NULL;
 }
 
+/* A search by name reads every symbol, and each step over a call asks for the same few names. */
+struct symbol_answer {
+    UT_hash_handle hh;
+    bool is_found;
+    struct symbols_symbol symbol;
+    char name[];
+};
+
+static bool search_once(struct symbols *symbols, struct symbol_answer **answers,
+                        bool (*search)(struct symbols *, const char *, struct symbols_symbol *),
+                        const char *name, struct symbols_symbol *result)
+{
+    struct symbol_answer *answer;
+    HASH_FIND_STR(*answers, name, answer);
+    if (!answer) {
+        answer = memory_allocate(sizeof *answer + strlen(name) + 1);
+        memcpy(answer->name, name, strlen(name) + 1);
+        answer->is_found = search(symbols, name, &answer->symbol);
+        HASH_ADD_STR(*answers, name, answer);
+    }
+    if (answer->is_found)
+        *result = answer->symbol;
+    return answer->is_found;
+}
+
+bool symbols_find_export(struct symbols *symbols, const char *name, struct symbols_symbol *result)
+{
+    return search_once(symbols, &symbols->table.exports, search_exports, name, result);
+}
+
+bool symbols_find_symbol(struct symbols *symbols, const char *name, struct symbols_symbol *result)
+{
+    return search_once(symbols, &symbols->table.names, search_table, name, result);
+}
+
 void symbol_table_deinit(struct symbol_table *table)
 {
+    HASH_FREE_ALL(table->exports);
+    HASH_FREE_ALL(table->names);
     free(table->list.items);
     free(table->code.items);
     free(table->data.items);

@@ -54,6 +54,7 @@ struct module *module_copy(struct process *process, const struct module *origina
 {
     struct module *module = memory_copy(original, sizeof *original);
     module->next = NULL;
+    module->call_sites = (struct table){0};
     module->process = process;
     module->path = string_copy(original->path);
     module->name = basename(module->path);
@@ -62,6 +63,9 @@ struct module *module_copy(struct process *process, const struct module *origina
 
 void module_destroy(struct module *module)
 {
+    TABLE_FOREACH(entry, &module->call_sites)
+        free((void *)(uintptr_t)entry->value);
+    table_deinit(&module->call_sites);
     free(module->path);
     free(module);
 }

@@ -7,6 +7,7 @@
 
 #include "common/array.h"
 #include "common/python/python_reader.h"
+#include "common/table.h"
 
 struct process;
 struct symbols;
@@ -36,6 +37,7 @@ struct module {
     uint64_t dynamic;         /* the address of the dynamic section, or 0 */
     /* From the end of its code to the end of that page: executable, and never used. */
     uint64_t spare_start, spare_end;
+    struct table call_sites; /* by return address, to a block of call_site.c's that it owns */
 };
 
 struct pooled_file {

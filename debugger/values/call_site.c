@@ -67,14 +67,23 @@ static bool find_in_block(Dwarf_Die *block, uint64_t return_address, unsigned de
     return false;
 }
 
+/* The search reads all of a function's entries, and each stop has much the same callers. */
 static bool find_site(struct process *process, uint64_t return_address, struct module_die *site)
 {
     struct module_die function;
     uint64_t entry;
     if (!find_function(process, return_address - 1, &function, &entry))
         return false;
-    site->module = function.module;
-    return find_in_block(&function.die, return_address - function.module->bias, 0, &site->die);
+    uint64_t in_file = return_address - function.module->bias;
+    uint64_t *known = table_insert(&function.module->call_sites, in_file);
+    Dwarf_Die *die = (Dwarf_Die *)(uintptr_t)*known;
+    if (!die) {
+        die = memory_allocate(sizeof *die);
+        *known = (uintptr_t)die;
+        find_in_block(&function.die, in_file, 0, die);
+    }
+    *site = (struct module_die){function.module, *die};
+    return die->addr != NULL;
 }
 
 static bool named_callee(struct module_die *site, Dwarf_Die *result)

@@ -355,6 +355,24 @@ bool frame_is_main(const struct frame *frame)
            strcmp(frame_function_name(frame), "main") == 0;
 }
 
+bool frame_is_called_at_start(const struct frame *frame)
+{
+    const struct stack *stack = frame->stack;
+    size_t next = frame->index + 1 - stack->first_index;
+    if (next >= stack->frames.count && stack->is_caller_pending)
+        extend(frame->stack);
+    bool is_last = next >= stack->frames.count;
+    if (is_last && stack->has_ended)
+        return false;
+    uint64_t pc = is_last ? stack->caller.value[REGISTER_PC] : stack->frames.items[next]->pc;
+    struct module *module = process_module_at(frame->thread->process, pc - 1);
+    struct symbols_range range;
+    return pc != frame->pc && module_is_c_library(module) && module_symbols(module) &&
+           text_starts_with(
+               symbols_code_at(module_symbols(module), pc - 1 - module->bias, &range)->name,
+               "__libc_start_");
+}
+
 bool frame_innermost_return(struct thread *thread, uint64_t *cfa, uint64_t *return_address)
 {
     struct frame_registers registers;

@@ -98,6 +98,10 @@ const struct frame *frame_skip_hidden(const struct frame *frame);
 /* Whether it is `main`, whose callers are only start-up code. */
 bool frame_is_main(const struct frame *frame);
 
+/* Whether the C library's start-up code is its caller, as it is once `main` has ended in a tail
+ * call. This reads none of that library's debug information. */
+bool frame_is_called_at_start(const struct frame *frame);
+
 /* For stepping: the CFA and return address of the innermost machine frame, with no look at names
  * or lines. The address is 0 in the outermost frame. False if they cannot be worked out. */
 bool frame_innermost_return(struct thread *thread, uint64_t *cfa, uint64_t *return_address);

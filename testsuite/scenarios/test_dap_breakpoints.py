@@ -88,7 +88,8 @@ def test_log_points(tour):
     client = dap.load(tour)
     _, unclosed = client.set_lines(
         SOURCE, {"line": line_of(TOUR, "IN WORK"),
-                 "logMessage": "{{n}} \\{ {n + 1} {last.name} {shape.corner} {'}'} {absent} {shape.name}"},
+                 "logMessage": "{{n}} \\{ {n + 1} {last.name} {shape.corner} "
+                               "{'}'} {absent} {shape.name}"},
         {"line": line_of(TOUR, "IN TWICE"), "logMessage": "{n"})
     assert "{ with no }" in unclosed["message"]
     client.ask("configurationDone")
@@ -169,7 +170,8 @@ def watch(client, info, **fields):
 def test_data_breakpoints_on_a_local_variable(tour):
     client = dap.stop_at(tour, TOUR, "IN WORK")
     scope = client.scopes()["Locals"]["variablesReference"]
-    set_one = watch(client, client.ask("dataBreakpointInfo", variablesReference=scope, name="total"))
+    info = client.ask("dataBreakpointInfo", variablesReference=scope, name="total")
+    set_one = watch(client, info)
     stop = client.resume("continue", "data breakpoint")
     assert stop["description"] == "total changed from 1 to 101"
     assert stop["hitBreakpointIds"] == [set_one["id"]]
@@ -264,6 +266,7 @@ def test_a_sanitizers_report(is_on):
 
 @pytest.mark.parametrize("mode, name, condition, words", [
     ("grow", "heapsize", "50 MB", "passed 50 MB"), ("deadlock", "lockwait", "20ms", "has waited"),
+    ("echo", "iowait", "20ms", "read"),
     ("deadlock", "deadlock", None, "eadlock"), ("burn", "slow", "burn 100ms", "took")])
 def test_the_profilers_filters(tour, mode, name, condition, words):
     client = dap.load(tour, mode)
@@ -305,7 +308,8 @@ def test_collection_starts_and_stops_while_the_program_runs(tour):
     assert "nothing has been collected" in client.refusal("cdbx/report")
     client.ask("configurationDone")
     client.await_output("spinning")
-    assert client.ask("cdbx/collect") == {"collecting": True, "message": "Collecting into test.1.er"}
+    assert client.ask("cdbx/collect") == {"collecting": True,
+                                          "message": "Collecting into test.1.er"}
     assert client.event("cdbx/costs")["collecting"]
     assert Path(client.ask("cdbx/report", path="running.html")["path"]).exists()
     assert not client.ask("cdbx/collect")["collecting"]

@@ -141,5 +141,6 @@ def test_any_request_with_any_arguments_is_answered(state):
             arguments = {
                 name: chance.choice([each for each in ODD if chance.random() < 0.02 or type(each)
                                      is FITTING.get(str(member["type"]), type(each))])
-                for name, member in members.items() if not member["optional"] or chance.random() < 0.4}
+                for name, member in members.items()
+                if not member["optional"] or chance.random() < 0.4}
             client.response(client.send(command, **arguments))

@@ -6,7 +6,7 @@ import pytest
 
 import dap
 from dap import finished_clients  # noqa: F401
-from harness import TARGETS, build, line_of, run
+from harness import TARGETS, build, line_of, need, run
 
 TOUR = "editor/tour.c"
 CONTAINERS = "editor/containers.cc"
@@ -59,6 +59,43 @@ def test_a_very_deep_stack_is_sent_in_part(tour):
     first = client.ask("stackTrace", threadId=1)
     assert first["totalFrames"] > len(first["stackFrames"]) == 10000
     assert [each["name"] for each in client.stack(startFrame=30001)] == ["descend", "main"]
+
+
+def test_a_stack_has_no_start_up_code_even_if_main_has_left_it():
+    Path("tail.c").write_text("__attribute__((noinline)) int last(int n) { return n > 9; }\n"
+                              "int main(int argc, char **argv) { return last(argc); }\n")
+    run("gcc", "-O2", "-g", "tail.c", "-o", "tail")
+    client = dap.load("tail")
+    client.set_functions("last")
+    client.start("function breakpoint")
+    named = [frame["name"] for frame in client.stack(format={"includeAll": True})]
+    shown = [frame["name"] for frame in client.stack()]
+    assert named[0] == "last" and "main" not in named and named[-1] == "_start"
+    assert shown == named[:min(n for n, name in enumerate(named) if "__libc_start_" in name)]
+
+
+def test_pythons_frames_and_variables():
+    need("/usr/bin/python3")
+    Path("job.py").write_text("import os\ndef job(names):\n    os.abort()\njob(['a', 7])\n")
+    client = dap.load("/usr/bin/python3", "job.py")
+    client.start("exception")
+    frame = next(each for each in client.stack() if each["name"] == "job")
+    assert (frame["source"]["path"], frame["line"]) == (str(Path("job.py").resolve()), 3)
+    assert client.children(client.locals(frame)["names"])["[1]"]["value"] == "7"
+    for scope in client.scopes(frame).values():
+        client.children(scope)
+
+
+def test_without_a_frame_names_are_global_first():
+    Path("shadow.c").write_text("int depth = 1;\nint main(void) {\nint depth = 2, own = 3;\n"
+                                "return depth + own;\n}\n")
+    run("gcc", "-g", "shadow.c", "-o", "shadow")
+    client = dap.load("shadow")
+    client.set_lines("shadow.c", 4)
+    client.start("breakpoint")
+    assert [client.ask("evaluate", expression=text)["result"] for text in ("depth", "own")] == [
+        "1", "3"]
+    assert client.value("depth") == client.type("depth") == "2"
 
 
 def test_a_damaged_stack_says_so(tour):
