@@ -1011,6 +1011,7 @@ analyzer_sources = \
 	analyzer/model/selection.h \
 	analyzer/model/selectors.c \
 	analyzer/model/selectors.h \
+	analyzer/model/span_stream.c \
 	analyzer/model/spans.c \
 	analyzer/model/spans.h \
 	analyzer/model/split_functions.c \
@@ -1100,6 +1101,8 @@ analyzer_sources = \
 	analyzer/reports/sheet.h \
 	analyzer/reports/sides.c \
 	analyzer/reports/sides.h \
+	analyzer/reports/span_summary.c \
+	analyzer/reports/span_summary.h \
 	analyzer/reports/spans.c \
 	analyzer/reports/thread_lists.c \
 	analyzer/reports/view.c \
@@ -1361,6 +1364,7 @@ unit_sources = \
 	testsuite/unit/unit.h
 
 manual_pages = \
+	man/cdbx-calls.7 \
 	man/cdbx-collect.1 \
 	man/cdbx-collector.7 \
 	man/cdbx-control.7 \

@@ -1,90 +1,64 @@
 #include "analyzer/model/spans.h"
 
-#include "analyzer/model/io_event.h"
-#include "analyzer/model/whole_number.h"
-#include "common/format/records.h"
 #include "common/text.h"
 #include "common/units.h"
 
+struct span span_copy(const struct span *span)
+{
+    struct span copy = *span;
+    copy.name = string_copy(span->name);
+    copy.label = string_copy(span->label);
+    return copy;
+}
+
+void span_deinit(struct span *span)
+{
+    free(TAKE(span->name));
+    free(TAKE(span->label));
+}
+
 void spans_deinit(span_array *spans)
 {
-    ARRAY_FOREACH(span, spans) {
-        free(span->name);
-        free(span->label);
-    }
+    ARRAY_FOREACH(span, spans)
+        span_deinit(span);
     ARRAY_DEINIT(spans);
 }
 
-static struct error *add_span(void *context, const struct event *event)
-{
-    const struct record *record = event->record;
-
-    if ((record->kind != RECORD_SPAN && record->kind != RECORD_SPAN_SO_FAR) ||
-        event->thread == ANY_THREAD)
-        return NULL;
-
-    const struct record_span *span = &record->span; /* the two kinds have the same fields */
-    uint64_t clock_offset_ns = event->time_ns - record->time_ns;
-    uint64_t end_ns = MAX(span->start_ns, span->end_ns);
-    uint64_t elapsed_ns = end_ns - span->start_ns;
-    uint64_t wall_ns = elapsed_ns - MIN(span->stopped_ns, elapsed_ns);
-
-    ARRAY_PUSH((span_array *)context, (struct span){
-                                          .name = string_copy(span->name),
-                                          .label = string_copy(span->label),
-                                          .process = event->process,
-                                          .thread = event->thread,
-                                          .start_ns = span->start_ns + clock_offset_ns,
-                                          .end_ns = end_ns + clock_offset_ns,
-                                          .wall_ns = wall_ns,
-                                          .cpu_ns = MIN(span->cpu_ns, wall_ns),
-                                          .is_unfinished = span->is_unfinished,
-                                      });
-    return NULL;
-}
-
-static int compare_identities(const struct span *a, const struct span *b)
-{
-    return COMPARE(a->thread, b->thread) ?: COMPARE(a->start_ns, b->start_ns) ?: strcmp(a->name, b->name);
-}
-
-/* Of the records of one span, the finished or else the latest comes first. */
-static int compare_versions(const void *left, const void *right)
+int span_compare(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
-
-    return compare_identities(a, b) ?: COMPARE(a->is_unfinished, b->is_unfinished) ?: COMPARE(b->end_ns, a->end_ns);
+    int order = COMPARE(a->is_unfinished, b->is_unfinished) ?: COMPARE(b->wall_ns, a->wall_ns);
+    order = order ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->start_ns, b->start_ns);
+    return order ?: strcmp(a->name, b->name);
 }
 
-static int compare_slowest_first(const void *left, const void *right)
+void slowest_spans_settle(struct slowest_spans *slowest)
 {
-    const struct span *a = left, *b = right;
-
-    return COMPARE(a->is_unfinished, b->is_unfinished) ?: COMPARE(b->wall_ns, a->wall_ns) ?: compare_identities(a, b);
+    ARRAY_SORT(&slowest->spans, span_compare);
+    while (slowest->spans.count > slowest->wanted)
+        span_deinit(&slowest->spans.items[--slowest->spans.count]);
+    slowest->is_full = slowest->spans.count == slowest->wanted;
 }
 
-static void drop_replaced(span_array *spans)
+void slowest_spans_offer(struct slowest_spans *slowest, const struct span *span)
 {
-    size_t kept = 0;
+    slowest->offered++;
+    if (slowest->is_full && span_compare(span, &slowest->spans.items[slowest->wanted - 1]) > 0)
+        return;
+    ARRAY_PUSH(&slowest->spans, span_copy(span));
+    if (slowest->spans.count > slowest->wanted &&
+        slowest->spans.count - slowest->wanted > slowest->wanted / 2)
+        slowest_spans_settle(slowest);
+}
 
-    ARRAY_SORT(spans, compare_versions);
-    ARRAY_FOREACH(span, spans) {
-        if (kept > 0 && compare_identities(&spans->items[kept - 1], span) == 0) {
-            free(span->name);
-            free(span->label);
-        } else {
-            spans->items[kept++] = *span;
-        }
-    }
-    spans->count = kept;
+static void keep_span(void *spans, const struct span *span)
+{
+    ARRAY_PUSH((span_array *)spans, span_copy(span));
 }
 
 struct error *spans_read(struct analysis *analysis, span_array *spans)
 {
-    TRY(analysis_replay(analysis, &(struct selection){0}, 0, add_span, spans));
-    drop_replaced(spans);
-    ARRAY_SORT(spans, compare_slowest_first);
-    return NULL;
+    return spans_each(analysis, keep_span, spans);
 }
 
 int spans_lock_metric(const struct catalog *catalog)
@@ -94,117 +68,67 @@ int spans_lock_metric(const struct catalog *catalog)
     return catalog->metrics[METRIC_OFFCPU_LOCK].is_recorded ? METRIC_OFFCPU_LOCK : -1;
 }
 
-/* The start or end of a span. Each wait is added to the first edge at or after its end, so a
- * running sum over the edges gives every span its waits, however spans nest. */
-struct span_edge {
-    uint32_t thread;
-    bool is_end;
-    uint64_t time_ns;
-    struct span *span;
-    uint64_t lock_ns, io_ns;
+struct span_search {
+    const char *which;
+    bool wants_slowest, wants_unfinished;
+    window_array *exact;
+    window_array partial; /* those with `which` in their label, while `exact` is empty */
+    struct slowest_spans slowest;
 };
-
-struct wait_tally {
-    int lock_metric;
-    ARRAY(struct span_edge) edges;
-};
-
-static int compare_edges(const void *left, const void *right)
-{
-    const struct span_edge *a = left, *b = right;
-
-    return COMPARE(a->thread, b->thread) ?: COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->is_end, b->is_end);
-}
-
-static size_t first_edge_from(const struct wait_tally *tally, const struct span_edge *moment)
-{
-    return PARTITION_POINT(i, tally->edges.count,
-                           compare_edges(&tally->edges.items[i], moment) < 0);
-}
-
-static struct error *add_wait(void *context, const struct event *event)
-{
-    struct wait_tally *tally = context;
-    uint64_t lock_ns =
-        tally->lock_metric < 0 ? 0 : whole_number(event_charge_of(event, tally->lock_metric));
-    uint64_t io_ns = io_event_of(event) && event->charge_count ? io_event_of(event)->waited_ns : 0;
-    struct span_edge end = {.thread = event->thread, .time_ns = event->time_ns};
-    size_t index = lock_ns || io_ns ? first_edge_from(tally, &end) : SIZE_MAX;
-
-    if (index < tally->edges.count) {
-        tally->edges.items[index].lock_ns += lock_ns;
-        tally->edges.items[index].io_ns += io_ns;
-    }
-    return NULL;
-}
-
-struct error *spans_add_waits(struct analysis *analysis, span_array *spans)
-{
-    const struct catalog *catalog = analysis_catalog(analysis);
-    struct wait_tally tally = {.lock_metric = spans_lock_metric(catalog)};
-    uint64_t lock_ns = 0, io_ns = 0;
-
-    if ((tally.lock_metric < 0 && !catalog_has_data(catalog, DATA_IO)) || spans->count == 0)
-        return NULL;
-    ARRAY_FOREACH(span, spans) {
-        ARRAY_PUSH(&tally.edges,
-                   (struct span_edge){span->thread, false, span->start_ns, span, 0, 0});
-        ARRAY_PUSH(&tally.edges, (struct span_edge){span->thread, true, span->end_ns, span, 0, 0});
-    }
-    ARRAY_SORT(&tally.edges, compare_edges);
-
-    struct error *error = analysis_replay(analysis, &(struct selection){0}, 0, add_wait, &tally);
-    ARRAY_FOREACH(edge, &tally.edges) {
-        struct span *span = edge->span;
-        uint64_t off_ns = span->wall_ns - span->cpu_ns;
-
-        lock_ns += edge->lock_ns;
-        io_ns += edge->io_ns;
-        span->lock_ns = edge->is_end ? MIN(lock_ns - span->lock_ns, off_ns) : lock_ns;
-        span->io_ns = edge->is_end ? MIN(io_ns - span->io_ns, off_ns - span->lock_ns) : io_ns;
-    }
-    ARRAY_DEINIT(&tally.edges);
-    return error;
-}
 
 static void add_window(window_array *windows, const struct span *span)
 {
     ARRAY_PUSH(windows, (struct window){span->start_ns, span->end_ns, span->process, span->thread});
 }
 
+static void consider(void *context, const struct span *span)
+{
+    struct span_search *search = context;
+    slowest_spans_offer(&search->slowest, span);
+    if (search->wants_slowest)
+        return;
+    if (strcmp(span->label, search->which) == 0 || strcmp(span->name, search->which) == 0 ||
+        (span->is_unfinished && search->wants_unfinished))
+        add_window(search->exact, span);
+    else if (!search->exact->count && strstr(span->label, search->which))
+        add_window(&search->partial, span);
+}
+
+static struct error *choose_windows(struct span_search *search, const char *rank_text)
+{
+    uint64_t rank = 1;
+    if (search->slowest.offered == 0)
+        return error_format(
+            "the experiment has no spans; record some with \"collector span FUNCTION\" in cdbx");
+    if (search->exact->count)
+        return NULL;
+    if (rank_text)
+        TRY(error_prefix(units_parse_count(rank_text, 1, search->slowest.offered, &rank),
+                         "span_select"));
+    slowest_spans_settle(&search->slowest);
+    if (rank_text || search->wants_slowest)
+        add_window(search->exact, &search->slowest.spans.items[rank - 1]);
+    else
+        ARRAY_FOREACH(window, &search->partial)
+            ARRAY_PUSH(search->exact, *window);
+    return search->exact->count
+               ? NULL
+               : error_of_kind(ERROR_NOT_FOUND,
+                               "no span has the label \"%s\"; \"spans\" lists them", search->which);
+}
+
 struct error *spans_find_windows(struct analysis *analysis, const char *which,
                                  window_array *windows)
 {
-    AUTO_SPANS span_array spans = {0};
-
-    TRY(spans_read(analysis, &spans));
-    if (spans.count == 0)
-        return error_format(
-            "the experiment has no spans; record some with \"collector span FUNCTION\" in cdbx");
-    if (strcmp(which, "slowest") == 0) {
-        add_window(windows, &spans.items[0]);
-        return NULL;
-    }
-    ARRAY_FOREACH(span, &spans) {
-        if (strcmp(span->label, which) == 0 || strcmp(span->name, which) == 0 ||
-            (span->is_unfinished && strcmp(which, "unfinished") == 0))
-            add_window(windows, span);
-    }
-    if (windows->count == 0 && text_starts_with(which, "slowest:")) {
-        uint64_t rank;
-
-        TRY(error_prefix(units_parse_count(strchr(which, ':') + 1, 1, spans.count, &rank),
-                         "span_select"));
-        add_window(windows, &spans.items[rank - 1]);
-    }
-    if (windows->count > 0)
-        return NULL;
-    ARRAY_FOREACH(span, &spans) {
-        if (strstr(span->label, which))
-            add_window(windows, span);
-    }
-    return windows->count
-               ? NULL
-               : error_of_kind(ERROR_NOT_FOUND,
-                               "no span has the label \"%s\"; \"spans\" lists them", which);
+    const char *rank_text = text_starts_with(which, "slowest:") ? strchr(which, ':') + 1 : NULL;
+    uint64_t rank = 1;
+    if (rank_text && error_occurred(units_parse_count(rank_text, 1, INT64_MAX, &rank)))
+        rank = 1; /* The error is told once the number of spans is known. */
+    struct span_search search = {which, strcmp(which, "slowest") == 0,
+                                 strcmp(which, "unfinished") == 0, windows, .slowest.wanted = rank};
+    struct error *error =
+        spans_each(analysis, consider, &search) ?: choose_windows(&search, rank_text);
+    ARRAY_DEINIT(&search.partial);
+    spans_deinit(&search.slowest.spans);
+    return error;
 }

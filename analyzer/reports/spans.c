@@ -1,10 +1,11 @@
 /* The `spans` report: how long the calls of each followed function took, and the slowest. */
-#include "analyzer/model/spans.h"
 #include "analyzer/reports/report.h"
+#include "analyzer/reports/span_summary.h"
+#include "common/units.h"
 
-enum { SLOWEST_SHOWN_IN_TEXT = 10 };
+#include <inttypes.h>
 
-typedef ARRAY(const struct span *) span_list;
+enum { SLOWEST_SHOWN_IN_TEXT = 10, MOST_LISTED = 100000, BAR_WIDTH = 30 };
 
 static bool has_io(const struct view *view)
 {
@@ -29,30 +30,17 @@ static void put_split(const struct view *view, struct sheet *sheet, const struct
     sheet_put_number(sheet, span->wall_ns - span->cpu_ns - span->lock_ns - span->io_ns);
 }
 
-/* By nearest rank, so that it is a real span. `spans` has the slowest first. */
-static const struct span *at_percentile(const span_list *spans, size_t percent)
+static void add_function_row(const struct view *view, struct sheet *sheet,
+                             const struct span_function *function)
 {
-    return spans->items[spans->count - (spans->count * percent + 99) / 100];
-}
-
-static void add_function_row(const struct view *view, struct sheet *sheet, const span_list *spans)
-{
-    struct span total = {0};
-
-    ARRAY_FOREACH(span, spans) {
-        total.wall_ns += (*span)->wall_ns;
-        total.cpu_ns += (*span)->cpu_ns;
-        total.lock_ns += (*span)->lock_ns;
-        total.io_ns += (*span)->io_ns;
-    }
     sheet_add_row(sheet, 0);
-    sheet_put_number(sheet, spans->count);
-    sheet_put_number(sheet, at_percentile(spans, 50)->wall_ns);
-    sheet_put_number(sheet, at_percentile(spans, 99)->wall_ns);
-    sheet_put_number(sheet, spans->items[0]->wall_ns);
-    sheet_put_number(sheet, total.wall_ns);
-    put_split(view, sheet, &total);
-    sheet_put_text(sheet, spans->items[0]->name);
+    sheet_put_number(sheet, function->count);
+    sheet_put_number(sheet, function->typical[SPAN_MEDIAN].wall_ns);
+    sheet_put_number(sheet, function->typical[SPAN_P99].wall_ns);
+    sheet_put_number(sheet, function->longest_ns);
+    sheet_put_number(sheet, function->total.wall_ns);
+    put_split(view, sheet, &function->total);
+    sheet_put_text(sheet, function->name);
 }
 
 static void add_typical_row(const struct view *view, struct sheet *sheet, const char *which,
@@ -92,40 +80,65 @@ static struct sheet *add_typical_sheet(const struct view *view, struct report *r
     return sheet;
 }
 
-static int compare_by_name(const void *left, const void *right)
+static void add_summaries(const struct view *view, struct report *report,
+                          const struct span_summary *summary)
 {
-    const struct span *a = *(const struct span *const *)left,
-                      *b = *(const struct span *const *)right;
-
-    return strcmp(a->name, b->name) ?: COMPARE(b->wall_ns, a->wall_ns);
-}
-
-static void add_summaries(const struct view *view, struct report *report, const span_list *unsorted)
-{
-    AUTO_ARRAY span_list spans = {0};
     struct sheet *functions = add_function_sheet(view, report);
     struct sheet *typical = add_typical_sheet(view, report);
 
-    ARRAY_FOREACH(span, unsorted)
-        ARRAY_PUSH(&spans, *span);
-    ARRAY_SORT(&spans, compare_by_name);
-    for (size_t first = 0; first < spans.count;) {
-        span_list group = {.items = spans.items + first};
-
-        while (first < spans.count && strcmp(spans.items[first]->name, group.items[0]->name) == 0) {
-            first++;
-            group.count++;
-        }
-        add_function_row(view, functions, &group);
-        add_typical_row(view, typical, "median", at_percentile(&group, 50));
-        add_typical_row(view, typical, "p99", at_percentile(&group, 99));
+    ARRAY_FOREACH(function, &summary->functions) {
+        add_function_row(view, functions, function);
+        add_typical_row(view, typical, "median", &function->typical[SPAN_MEDIAN]);
+        add_typical_row(view, typical, "p99", &function->typical[SPAN_P99]);
     }
 }
 
-static void add_span_rows(const struct view *view, struct sheet *sheet, const span_array *all,
-                          const span_list *spans)
+/* Empty bins between the first and the last are shown too, so that a gap looks like one. */
+static void add_bin_rows(struct sheet *sheet, const struct span_function *function)
 {
-    size_t shown = view_limit_usual(view, spans->count, SLOWEST_SHOWN_IN_TEXT);
+    uint64_t fullest = 1, counted = 0;
+
+    for (size_t bin = 0; bin < SPAN_BINS; bin++)
+        fullest = MAX(fullest, function->bins[bin]);
+    for (size_t bin = 0; counted < function->count; bin++) {
+        uint64_t count = function->bins[bin];
+        bool starts_group = !counted && sheet->rows.count > 0;
+        char bar[BAR_WIDTH + 1] = "";
+
+        if (!counted && !count)
+            continue;
+        sheet_add_row(sheet, 0)->starts_group = starts_group;
+        counted += count;
+        memset(bar, '#', count ? MAX(count * BAR_WIDTH / fullest, 1) : 0);
+        sheet_put_number(sheet, span_bin_start_ns(bin));
+        sheet_put_number(sheet, span_bin_start_ns(bin + 1));
+        sheet_put_text(sheet, units_format_time(span_bin_start_ns(bin + 1)).text);
+        sheet_put_number(sheet, count);
+        sheet_put_number(sheet, 100.0 * counted / function->count);
+        sheet_put_text(sheet, bar);
+        sheet_put_text(sheet, function->name);
+    }
+}
+
+static void add_histogram(struct report *report, const struct span_summary *summary)
+{
+    struct sheet *sheet = report_add_sheet(report, "histogram", SHEET_COLUMNS, "Spans by duration");
+
+    sheet_add_program_column(sheet, "from_seconds", COLUMN_LATENCY);
+    sheet_add_program_column(sheet, "to_seconds", COLUMN_LATENCY);
+    sheet_add_text_column(sheet, "Under");
+    sheet_add_column(sheet, "count", "Count", COLUMN_COUNT);
+    sheet_add_column(sheet, "cumulative_percent", "So far\n%", COLUMN_PERCENT);
+    sheet_add_text_column(sheet, "");
+    sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
+    ARRAY_FOREACH(function, &summary->functions)
+        add_bin_rows(sheet, function);
+}
+
+static void add_span_rows(const struct view *view, struct sheet *sheet,
+                          const struct span_listing *listing)
+{
+    const span_array *spans = &listing->slowest.spans;
 
     sheet_add_column(sheet, "position", "No.", COLUMN_COUNT);
     sheet_add_column(sheet, "wall_seconds", "Wall\nsec.", COLUMN_LATENCY);
@@ -134,11 +147,11 @@ static void add_span_rows(const struct view *view, struct sheet *sheet, const sp
     sheet_add_column(sheet, "thread", "Thread", COLUMN_COUNT);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     sheet_add_column(sheet, "label", "Label", COLUMN_TEXT);
-    for (size_t i = 0; i < MIN(shown, spans->count); i++) {
-        const struct span *span = spans->items[i];
+    for (size_t i = 0; i < spans->count; i++) {
+        const struct span *span = &spans->items[i];
 
         sheet_add_row(sheet, 0);
-        sheet_put_number(sheet, span - all->items + 1);
+        sheet_put_number(sheet, listing->positions[i]);
         sheet_put_number(sheet, span->wall_ns);
         put_split(view, sheet, span);
         view_put_elapsed(
@@ -153,29 +166,30 @@ static void add_span_rows(const struct view *view, struct sheet *sheet, const sp
 
 static struct error *build(const struct view *view, struct report *report)
 {
-    AUTO_SPANS span_array spans = {0};
-    AUTO_ARRAY span_list finished = {0};
-    AUTO_ARRAY span_list unfinished = {0};
+    CLEANUP(span_summary_deinit) struct span_summary summary;
+    size_t most = view_limit_usual(view, view->limit ?: MOST_LISTED, SLOWEST_SHOWN_IN_TEXT);
 
-    TRY(spans_read(view->analysis, &spans));
-    TRY(spans_add_waits(view->analysis, &spans));
-    ARRAY_FOREACH(span, &spans) {
-        if (selection_takes(&view->selection, span->process, span->thread, span->end_ns))
-            ARRAY_PUSH(span->is_unfinished ? &unfinished : &finished, span);
-    }
-    if (finished.count > 0 || view->is_for_programs) {
-        add_summaries(view, report, &finished);
+    TRY(span_summary_init(&summary, view->analysis, &view->selection, MAX(most, 1)));
+    uint64_t finished = summary.finished.slowest.offered;
+    uint64_t unfinished = summary.unfinished.slowest.offered;
+    if (finished > 0 || view->is_for_programs) {
+        add_summaries(view, report, &summary);
         add_span_rows(view, report_add_sheet(report, "slowest", SHEET_COLUMNS, "Slowest spans"),
-                      &spans, &finished);
+                      &summary.finished);
     }
-    if (unfinished.count > 0 || view->is_for_programs) {
+    if (unfinished > 0 || view->is_for_programs) {
         AUTO_FREE char *title = string_format(
-            "Unfinished spans (%zu), as far as they came; not counted above", unfinished.count);
+            "Unfinished spans (%" PRIu64 "), as far as they came; not counted above", unfinished);
 
-        add_span_rows(view, report_add_sheet(report, "unfinished", SHEET_COLUMNS, title), &spans,
-                      &unfinished);
+        add_span_rows(view, report_add_sheet(report, "unfinished", SHEET_COLUMNS, title),
+                      &summary.unfinished);
     }
-    if (finished.count + unfinished.count == 0)
+    if (finished > 0 || view->is_for_programs)
+        add_histogram(report, &summary);
+    if (most == MOST_LISTED && !view->limit && MAX(finished, unfinished) > most)
+        report_note(report, "Only the slowest %d spans are listed; \"limit\" sets another number.",
+                    MOST_LISTED);
+    if (finished + unfinished == 0)
         report_note(report, "No spans. In cdbx, \"collector span FUNCTION\" records them.");
     else if (spans_lock_metric(analysis_catalog(view->analysis)) < 0)
         report_note(

@@ -1,9 +1,12 @@
 #include "collector/probes/call_harvest.h"
 
+#include "collector/probes/call_requests.h"
 #include "collector/recording/library_control.h"
 #include "common/clock.h"
 #include "common/format/call_blocks.h"
 #include "common/os/procfs.h"
+
+#include <inttypes.h>
 
 static const uint64_t look_period_ns = 40 * NS_PER_MS;
 
@@ -89,18 +92,27 @@ static struct span_moment read_clocks(const struct recording *recording,
     return now;
 }
 
+char *call_harvest_label(const struct open_span *span)
+{
+    if (span->form == SPAN_LABEL_TEXT)
+        return string_copy_part(span->text, strnlen(span->text, span->text_size));
+    return span->form == SPAN_LABEL_SIGNED ? string_format("%" PRId64, (int64_t)span->number)
+                                           : string_format("%" PRIu64, span->number);
+}
+
 static void write_span(struct recording *recording, const struct call_block *block,
                        const struct open_span *span, const struct span_moment *now)
 {
     const struct span_moment *end = span->flags & SPAN_HAS_END ? &span->end : now;
-    size_t name_size = strnlen(span->text, span->text_size) + 1;
-    if (name_size >= span->text_size || span->text[span->text_size - 1] || !span->start.time_ns)
+    const char *name = call_requests_of(recording)->spans[span->slot].request.function;
+    if (!name || !span->start.time_ns)
         return;
+    AUTO_FREE char *label = call_harvest_label(span);
     STREAM_WRITE(stream_for(recording, block), span_so_far, clock_now_ns(),
                  .start_ns = span->start.time_ns, .end_ns = end->time_ns,
                  .cpu_ns = end->cpu_ns - MIN(span->start.cpu_ns, end->cpu_ns),
                  .stopped_ns = end->stopped_ns - span->start.stopped_ns,
-                 .is_unfinished = end == now, .name = span->text, .label = span->text + name_size);
+                 .is_unfinished = end == now, .name = name, .label = label);
 }
 
 static void write_open(struct recording *recording, const struct harvested_block *harvested,

@@ -20,4 +20,7 @@ void call_harvest_write_open(struct call_harvest *harvest, uint64_t slots);
 /* Records all that is left in the blocks of processes that have ended, and lets go of them. */
 void call_harvest_look_for_ends(struct call_harvest *harvest);
 
+/* The label of a span that has been copied with its text. The caller frees it. */
+char *call_harvest_label(const struct open_span *span);
+
 void call_harvest_deinit(struct call_harvest *harvest);

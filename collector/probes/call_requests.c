@@ -2,6 +2,7 @@
 
 #include "collector/probes/call_harvest.h"
 #include "collector/probes/probe_server.h"
+#include "common/clock.h"
 
 struct calls_source {
     struct recording *recording;
@@ -37,8 +38,11 @@ static struct probed_span *add_span(struct call_requests *requests, const struct
     return NULL;
 }
 
-static void publish_span(struct control_calls *calls, const struct probed_span *span)
+static void publish_span(struct recording *recording, const struct probed_span *span)
 {
+    struct control_calls *calls = &recording->control->calls;
+    STREAM_WRITE(recording_stream(recording), span_name, clock_now_ns(), .slot = span->slot,
+                 .name = span->request.function);
     calls->spans_seen &= ~(UINT64_C(1) << span->slot);
     calls->span_serials[span->slot] = span->serial;
 }
@@ -50,7 +54,7 @@ struct probed_span *call_requests_add_span(struct recording *recording,
     struct probed_span *added = add_span(call_requests_of(recording), span);
     probe_server_unlock(recording);
     if (added)
-        publish_span(&recording->control->calls, added);
+        publish_span(recording, added);
     return added;
 }
 
@@ -106,6 +110,7 @@ static struct error *plan(struct data_source *source)
         if (!add_span(&calls->requests, &(struct probed_span){.request = request}))
             return error_format("at most %d functions can have spans", SPAN_SLOTS);
     }
+    recording->plan.works_ahead |= *settings->spans != '\0';
     recording->plan.wants_probes |=
         *settings->spans || (*settings->counted && !settings->forbids_probes);
     if (recording->plan.wants_probes && recording->plan.library_obstacle &&
@@ -122,7 +127,7 @@ static struct error *start(struct data_source *source)
 {
     struct calls_source *calls = source->state;
     for (size_t slot = 0; slot < SPAN_SLOTS && calls->requests.spans[slot].serial; slot++)
-        publish_span(&source->recording->control->calls, &calls->requests.spans[slot]);
+        publish_span(source->recording, &calls->requests.spans[slot]);
     return NULL;
 }
 

@@ -189,6 +189,8 @@ static struct error *add_value(struct label_compiler *compiler, struct type *dec
             return needs_debugger("show wide characters");
         if (!format_is_character(declared) || strstr(type->name, "signed char"))
             add_decimal(compiler, type);
+        if (!format_is_character(declared) && !compiler->is_argument)
+            ARRAY_LAST(&compiler->steps)->operation = LABEL_NUMBER;
         if (format_is_character(declared) && strstr(type->name, "signed char"))
             add_text(compiler, " ");
         if (format_is_character(declared))

@@ -46,18 +46,13 @@ static struct span_site new_site(const struct span_planning *planning)
                               .slow_ns = span->slow_ns};
 }
 
-/* `name` and `words` may be NULL. */
+/* `words` may be NULL. */
 static void push_hook(span_hook_array *hooks, struct probe_point point, enum probe_entry entry,
-                      struct span_site site, const char *name, const struct buffer *words)
+                      struct span_site site, const struct buffer *words)
 {
     struct buffer data = {0};
-    site.name_size = name ? (uint16_t)strnlen(name, SPAN_NAME_LIMIT - 1) + 1 : 0;
     site.count = words ? (uint16_t)(words->size / sizeof(uint64_t)) : 0;
     buffer_append(&data, &site, sizeof site);
-    if (name)
-        buffer_append(&data, name, site.name_size - 1U);
-    while (data.size < sizeof site + roundup((size_t)site.name_size, 8))
-        buffer_append_char(&data, '\0');
     if (site.count)
         buffer_append(&data, words->bytes, words->size);
     ARRAY_PUSH(hooks, (struct probe_hook){point, entry, data.bytes, data.size});
@@ -67,7 +62,7 @@ static void push_event(span_hook_array *hooks, struct probe_point point, struct 
                        enum span_event event, const struct buffer *words)
 {
     site.event = (uint8_t)event;
-    push_hook(hooks, point, PROBE_ENTRY_SPAN_EVENT, site, NULL, words);
+    push_hook(hooks, point, PROBE_ENTRY_SPAN_EVENT, site, words);
 }
 
 static void refuse(struct span_planning *planning, const char *loss, const char *reason)
@@ -108,7 +103,7 @@ static void probe_returns(struct span_planning *planning, uint64_t entry)
     site.frame_offset = 0;
     for (size_t i = 0; i < MIN(found.count, MOST_RETURNS); i++) {
         struct probe_hook hook = {
-            {.address = found.items[i]}, PROBE_ENTRY_SPAN_EVENT, &site, sizeof site};
+            {.address = found.items[i]}, PROBE_ENTRY_SPAN_RETURN, &site, sizeof site};
         if (!probe_object_add(planning->object, &hook, 1))
             ARRAY_PUSH(&planning->returns, found.items[i]);
     }
@@ -155,7 +150,7 @@ static enum probe_refusal push_exits(struct span_planning *planning, span_hook_a
             exit.is_tail_call ? tail_callee(planning->object->symbols, exit.address) : 0;
         planning->has_tails |= exit.is_tail_call;
         if (!exit.is_tail_call)
-            push_hook(hooks, exit, PROBE_ENTRY_SPAN_END, new_site(planning), NULL, NULL);
+            push_hook(hooks, exit, PROBE_ENTRY_SPAN_END, new_site(planning), NULL);
         else if (!callee || !follow(planning, callee))
             push_tail_call(planning, hooks, exit);
     }
@@ -210,8 +205,7 @@ static const char *push_inlined_ends(struct span_planning *planning, span_hook_a
         struct span_site end = new_site(planning);
         end.copy = begin->copy;
         reason = find_frame(symbols, *address, &end) ? reason : no_frame;
-        push_hook(hooks, (struct probe_point){.address = *address}, PROBE_ENTRY_SPAN_END, end, NULL,
-                  NULL);
+        push_hook(hooks, (struct probe_point){.address = *address}, PROBE_ENTRY_SPAN_END, end, NULL);
     }
     struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
     size_t count = symbols_resolve(symbols, place->address, frames);
@@ -245,7 +239,6 @@ static void push_begin(struct span_planning *planning, span_hook_array *hooks,
                        const struct symbols_place *place, struct span_site site)
 {
     AUTO_BUFFER struct buffer label = {0};
-    const char *name = planning->span->request.function;
     struct probe_point body = {.address = place->address};
     compile_label(planning, place, &label);
     bool is_later = label.size && !place->is_inlined && place->address != place->entry;
@@ -254,7 +247,7 @@ static void push_begin(struct span_planning *planning, span_hook_array *hooks,
                   (is_later ? SPAN_AWAITS_LABEL : 0);
     push_hook(hooks,
               place->is_inlined ? body : (struct probe_point){place->entry, .moment = PROBE_CALLED},
-              PROBE_ENTRY_SPAN_BEGIN, site, name, is_later ? NULL : &label);
+              PROBE_ENTRY_SPAN_BEGIN, site, is_later ? NULL : &label);
     if (is_later)
         push_event(hooks, body, new_site(planning), SPAN_EVENT_LABEL, &label);
 }

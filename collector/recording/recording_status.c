@@ -142,7 +142,7 @@ static void count_new_records(struct recording *recording, const char *path)
     if (!recording->reader)
         return;
     for (const struct record *record; (record = reader_next(recording->reader));) {
-        recording->record_counts[record->kind] +=
+        recording->record_counts[record->kind == RECORD_PROBED_SPAN ? RECORD_SPAN : record->kind] +=
             record->kind != RECORD_CLOCK || record->clock.stack;
         if (record->kind == RECORD_LOSS)
             add_tally(&recording->recorded_losses, record->loss.count, record->loss.what);

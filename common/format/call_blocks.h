@@ -16,7 +16,6 @@ enum {
     CALL_BLOCK_COUNTERS = 160, /* fill a page */
     CALL_COUNTER_BLOCKS = 256, /* of one thread */
     SPAN_SLOTS = 64,
-    SPAN_NAME_LIMIT = 1024,
     SPAN_LABEL_LIMIT = 4352, /* bytes, after escaping */
 };
 
@@ -82,6 +81,14 @@ enum open_span_flag {
     SPAN_LOOPS = 128,    /* an inlined copy that can pass its first instruction again */
 };
 
+/* Whether a label is a text, or a number that the reader writes in decimal. */
+enum span_label_form {
+    SPAN_LABEL_TEXT,
+    SPAN_LABEL_SIGNED,
+    SPAN_LABEL_UNSIGNED,
+    SPAN_LABEL_FORMS = 4,
+};
+
 struct open_span {
     uint64_t frame; /* the caller's stack pointer; with SPAN_HAS_UNTIL, the function's own */
     uint64_t return_address;
@@ -89,9 +96,11 @@ struct open_span {
     uint16_t text_size, copy;
     uint8_t slot, serial;
     uint8_t flags; /* enum open_span_flag */
+    uint8_t form; /* enum span_label_form */
     struct span_moment start, end;
     uint64_t end_frame; /* with SPAN_HAS_UNTIL */
-    char text[];        /* the name and the label, each with its NUL */
+    uint64_t number;
+    char text[]; /* the label with its NUL, unless `text_size` is 0 */
 };
 
 enum span_event {
@@ -103,14 +112,13 @@ enum span_event {
     SPAN_EVENT_LONGJMP,   /* its entry */
 };
 
-/* The data of a span's probe. The name follows it, and then the label's steps or the return
- * addresses that have probes, each part aligned to 8. */
+/* The data of a span's probe. The label's steps follow it, or the return addresses that have
+ * probes. */
 struct span_site {
     uint8_t slot, serial;
     uint8_t event;      /* enum span_event, for PROBE_ENTRY_SPAN_EVENT */
     uint8_t flags;      /* enum open_span_flag, for a new span */
     uint16_t copy;      /* tells inlined copies apart; 0 for the function itself */
-    uint16_t name_size; /* with its NUL */
     uint16_t count;     /* of the label's words, or of the return addresses */
     uint8_t frame_register;
     bool needs_debugger; /* Only a process that is being debugged begins the span. */
@@ -124,6 +132,7 @@ enum label_operation {
     LABEL_PART = 64, /* giving up from here on writes why, and goes on at the index `number` */
     LABEL_TEXT,      /* writes `number` bytes, which take the place of the next steps */
     /* These pop what they write. */
+    LABEL_NUMBER, /* is the whole label, and the last step */
     LABEL_DECIMAL,
     LABEL_HEXADECIMAL,
     LABEL_CHARACTER,
@@ -134,5 +143,5 @@ enum label_operation {
 
 static inline const void *span_site_extra(const struct span_site *site)
 {
-    return (const char *)(site + 1) + ((site->name_size + 7U) & ~7U);
+    return site + 1;
 }

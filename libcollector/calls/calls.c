@@ -4,11 +4,12 @@
 #include "libcollector/core/global_lock.h"
 #include "libcollector/stacks/loaded_objects.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 enum {
     BLOCK_HEADERS = PROBE_BLOCK_OFFSET + sizeof(struct call_block),
-    LARGEST_SPAN = sizeof(struct open_span) + SPAN_NAME_LIMIT + SPAN_LABEL_LIMIT,
+    LARGEST_SPAN = sizeof(struct open_span) + SPAN_LABEL_LIMIT,
     FIRST_LANE_BYTES = 2 * EVENTS_PAGE,
 };
 
@@ -139,12 +140,13 @@ void calls_grow_lane(void *context)
 
 void calls_write_span(struct stream *stream, const struct open_span *span, bool is_unfinished)
 {
-    STREAM_WRITE(stream, span, MAX(span->end.time_ns, stream->time_ns),
-                 .start_ns = span->start.time_ns, .end_ns = span->end.time_ns,
-                 .cpu_ns = span->end.cpu_ns - MIN(span->start.cpu_ns, span->end.cpu_ns),
+    uint64_t time_ns = MAX(span->end.time_ns, stream->time_ns);
+    STREAM_WRITE(stream, probed_span, time_ns, .form = span_form(span),
+                 .elapsed_ns = span->end.time_ns - span->start.time_ns,
+                 .off_cpu_ns = span_off_cpu_ns(span), .number = (int64_t)span->number,
+                 .label = span->text_size ? span->text : NULL, .is_unfinished = is_unfinished,
                  .stopped_ns = span->end.stopped_ns - span->start.stopped_ns,
-                 .is_unfinished = is_unfinished, .name = span->text,
-                 .label = strchr(span->text, '\0') + 1);
+                 .age_ns = time_ns - span->end.time_ns);
 }
 
 static void record_thread_calls(struct stream *stream, struct library_thread *thread)
@@ -156,7 +158,6 @@ static void record_thread_calls(struct stream *stream, struct library_thread *th
     }
 }
 
-/* The functions' addresses are about to lose their meaning. */
 static void record_all_calls(struct library_thread *writer)
 {
     if (!library.control.calls.newest_block)
@@ -170,6 +171,24 @@ static void record_all_calls(struct library_thread *writer)
         record_thread_calls(stream, each);
     }
     stream_set_context(stream, stream->process, (uint32_t)writer->recorded_tid);
+}
+
+/* A function that is loaded again, even at the same address, must have its object recorded anew. */
+static void forget_unloaded(struct library_thread *writer)
+{
+    record_all_calls(writer);
+    if (!library.control.calls.newest_block)
+        return;
+    GLOBAL_LOCK_SCOPE();
+    for (struct library_thread *each = library.threads; each; each = each->next) {
+        for (size_t i = 0; each->serial == writer->serial && i < CALL_COUNTER_BLOCKS; i++) {
+            struct call_counter *counters = calls_of(each)->counters[i];
+            struct dl_find_object found;
+            for (size_t k = 0; counters && k < CALL_BLOCK_COUNTERS; k++)
+                if (counters[k].address && _dl_find_object((void *)counters[k].address, &found) != 0)
+                    counters[k].address = 0;
+        }
+    }
 }
 
 static void flush(struct library_thread *writer)
@@ -225,6 +244,7 @@ static void enrol(struct library_thread *thread)
 
 static void attach(struct library_thread *thread)
 {
+    calls_of(thread)->generation = 0;
     calls_of(thread)->lanes[0] = (struct span_lane){.stream = &thread->stream};
     calls_of(thread)->lanes[1] = (struct span_lane){.stream = &thread->handler_stream};
 }
@@ -241,18 +261,11 @@ static void detach(struct library_thread *thread)
         release_lane(&calls->lanes[i]);
 }
 
-static uint32_t open_experiment(void)
-{
-    library_calls.unmappings = 0;
-    return 0;
-}
-
 const struct library_hooks calls_hooks = {
-    .open = open_experiment,
     .enrol = enrol,
     .attach = attach,
     .detach = detach,
     .thread_end = end_thread,
     .flush = flush,
-    .unload = record_all_calls,
+    .unload = forget_unloaded,
 };

@@ -16,7 +16,9 @@ struct span_lane {
 
 struct calls_thread {
     struct span_lane lanes[2];
-    uint64_t unmappings; /* calls.unmappings and the epoch of objects, when the pages were tried */
+    uint64_t unmappings; /* and the epoch of objects, when the pages were tried */
+    uint32_t generation; /* of the probes then */
+    bool sees_unmapping;
     uintptr_t readable_pages[CALLS_CACHED_PAGES];
     struct call_counter *counters[CALL_COUNTER_BLOCKS];
 };
@@ -24,7 +26,7 @@ struct calls_thread {
 HOOKS_DEFINE_STATE_OF(calls)
 
 struct library_calls {
-    /* Counts the C library's calls that can make memory unreadable. 0 if they have no probes. */
+    /* Counts the C library's calls that can make memory unreadable. */
     _Atomic uint64_t unmappings;
 };
 
@@ -56,6 +58,19 @@ static inline bool span_is_live(const struct open_span *span)
     return !(span->flags & SPAN_IS_CLOSED) &&
            atomic_load_explicit(&library.control.calls.span_serials[span->slot],
                                 memory_order_relaxed) == span->serial;
+}
+
+static inline uint64_t span_form(const struct open_span *span)
+{
+    return (uint64_t)span->slot * SPAN_LABEL_FORMS + span->form;
+}
+
+/* For a span that has its `end`. */
+static inline uint64_t span_off_cpu_ns(const struct open_span *span)
+{
+    uint64_t elapsed_ns = span->end.time_ns - span->start.time_ns;
+    uint64_t cpu_ns = span->end.cpu_ns - MIN(span->start.cpu_ns, span->end.cpu_ns);
+    return elapsed_ns - MIN(cpu_ns, elapsed_ns);
 }
 
 /* NULL for the offset 0. */

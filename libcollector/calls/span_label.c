@@ -2,6 +2,7 @@
  * each page first, and its answer is kept until the program next unmaps or protects memory. */
 #include "libcollector/calls/span_label.h"
 
+#include "libcollector/probes/probe_images.h"
 #include "libcollector/stacks/loaded_objects.h"
 
 /* No step but a string or a text writes more. */
@@ -24,7 +25,7 @@ static __attribute__((noinline)) bool try_page(struct calls_thread *calls, uintp
 {
     if (machine_call(SYS_rt_sigprocmask, -1, (long)page, 0, sizeof(uint64_t)) != -EINVAL || !page)
         return false;
-    if (library_calls.unmappings)
+    if (calls->sees_unmapping)
         calls->readable_pages[page / ARCH_SMALLEST_PAGE % CALLS_CACHED_PAGES] = ~page;
     return true;
 }
@@ -36,13 +37,27 @@ static inline bool can_read(struct calls_thread *calls, uint64_t address)
            try_page(calls, page);
 }
 
-static inline void forget_stale_pages(struct calls_thread *calls)
+/* The call fails, and shows whether the C library has its probes. */
+static void try_unmapping(void *context)
 {
-    uint64_t unmappings = atomic_load_explicit(&library_calls.unmappings, memory_order_relaxed) +
-                          (atomic_load_explicit(&objects.epoch, memory_order_relaxed) << 16);
-    if (LIKELY(calls->unmappings == unmappings))
-        return;
-    calls->unmappings = unmappings;
+    struct calls_thread *calls = context;
+    uint64_t before = library_calls.unmappings;
+    munmap(NULL, 0);
+    calls->sees_unmapping = library_calls.unmappings != before;
+}
+
+static inline uint64_t count_unmappings(void)
+{
+    return atomic_load_explicit(&library_calls.unmappings, memory_order_relaxed) +
+           (atomic_load_explicit(&objects.epoch, memory_order_relaxed) << 16);
+}
+
+static __attribute__((noinline)) void forget_pages(struct calls_thread *calls)
+{
+    if (calls->generation != library_probes.generation)
+        probe_call_preserving(try_unmapping, calls);
+    calls->generation = library_probes.generation;
+    calls->unmappings = count_unmappings();
     for (size_t i = 0; i < CALLS_CACHED_PAGES; i++)
         ((volatile uintptr_t *)calls->readable_pages)[i] = 0;
 }
@@ -314,16 +329,26 @@ static void put_failure(struct label_run *run)
     run->fault = UINT64_MAX;
 }
 
-char *span_label_write(struct calls_thread *calls, const struct probe_frame *frame,
-                       const struct span_site *site, char *out)
+static inline void set_number(struct open_span *span, uint64_t number, bool is_signed)
+{
+    span->number = number;
+    span->form = is_signed ? SPAN_LABEL_SIGNED : SPAN_LABEL_UNSIGNED;
+}
+
+static __attribute__((noinline)) void run_steps(struct calls_thread *calls,
+                                                const struct probe_frame *frame,
+                                                const struct span_site *site, struct open_span *span)
 {
     const struct probe_step *step = span_site_extra(site);
     const struct probe_step *end = step + site->count * sizeof(uint64_t) / sizeof *step;
-    struct label_run run = {calls,     frame, step, end, out, out + SPAN_LABEL_LIMIT - STEP_BYTES,
-                            UINT64_MAX};
+    struct label_run run = {
+        calls, frame, step, end, span->text, span->text + SPAN_LABEL_LIMIT - STEP_BYTES, UINT64_MAX};
     uint64_t stack[PROBE_PROGRAM_DEPTH + 4];
-    forget_stale_pages(calls);
     while (step < end && run.out < run.limit) {
+        if (step->operation == LABEL_NUMBER) {
+            set_number(span, stack[step->depth], step->is_signed);
+            return;
+        }
         step = take_step(&run, step, stack + step->depth);
         if (UNLIKELY(!step)) {
             put_failure(&run);
@@ -332,5 +357,36 @@ char *span_label_write(struct calls_thread *calls, const struct probe_frame *fra
         }
     }
     *run.out = '\0';
-    return run.out + 1;
+    span->text_size = (uint16_t)(run.out + 1 - span->text);
+}
+
+/* Most labels are an integer at the end of a chain of members, which needs no stack. */
+static inline bool follow_chain(struct calls_thread *calls, const struct probe_frame *frame,
+                                const struct probe_step *step, struct open_span *span)
+{
+    struct label_run run = {.calls = calls};
+    if (step->operation != STEP_REGISTER)
+        return false;
+    for (uint64_t value = frame->registers[step++->number];; step++) {
+        if (step->operation == LABEL_NUMBER) {
+            set_number(span, value, step->is_signed);
+            return true;
+        }
+        if (step->operation == STEP_CONSTANT && step[1].operation == STEP_ADD)
+            value += (uint64_t)step++->number;
+        else if (step->operation == STEP_EXTEND)
+            value = extend(value, (unsigned)step->number, step->is_signed);
+        else if (step->operation != STEP_LOAD || !load(&run, &value, (unsigned)step->number))
+            return false;
+    }
+}
+
+void span_label_make(struct calls_thread *calls, const struct probe_frame *frame,
+                     const struct span_site *site, struct open_span *span)
+{
+    if (UNLIKELY(calls->unmappings != count_unmappings() ||
+                 calls->generation != library_probes.generation))
+        forget_pages(calls);
+    if (!follow_chain(calls, frame, span_site_extra(site), span))
+        run_steps(calls, frame, site, span);
 }

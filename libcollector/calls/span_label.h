@@ -3,6 +3,6 @@
 
 #include "libcollector/calls/calls.h"
 
-/* Writes at most SPAN_LABEL_LIMIT bytes, the last a NUL, and returns their end. */
-char *span_label_write(struct calls_thread *calls, const struct probe_frame *frame,
-                       const struct span_site *site, char *out);
+/* Sets the label of `span`, which has room for a text of SPAN_LABEL_LIMIT bytes. */
+void span_label_make(struct calls_thread *calls, const struct probe_frame *frame,
+                     const struct span_site *site, struct open_span *span);

@@ -54,35 +54,50 @@ static void write_slowly(void *context)
     calls_write_span(record->stream, record->span, record->is_unfinished);
 }
 
-/* Codes a RECORD_SPAN as stream_write would. */
-static inline void write_span(struct stream *stream, const struct open_span *span,
-                              bool is_unfinished)
+static inline uint8_t *put_small(uint8_t *out, uint64_t number)
 {
-    enum { NUMBERS_LIMIT = 5 * VARINT_LIMIT + 1 };
+    *out = (uint8_t)number;
+    return number < 0x80 ? out + 1 : coding_put_number(out, number);
+}
+
+/* Codes the first fields of a RECORD_PROBED_SPAN as stream_write would. */
+static inline __attribute__((always_inline)) void
+write_span(struct stream *stream, const struct open_span *span, bool is_unfinished)
+{
+    enum { NUMBERS_LIMIT = 4 * VARINT_LIMIT + 2 };
     if (UNLIKELY(events_halted(stream->events))) {
         stream->events->events_dropped++;
         return;
     }
-    if (UNLIKELY(stream->end - stream->next < STREAM_SHORT_RECORD + span->text_size)) {
+    if (UNLIKELY(stream->end - stream->next < STREAM_SHORT_RECORD + span->text_size ||
+                 span->end.stopped_ns != span->start.stopped_ns)) {
         probe_run_slowly(write_slowly, &(struct span_record){stream, span, is_unfinished});
         return;
     }
-    bool is_long = NUMBERS_LIMIT + span->text_size >= 0x80;
     uint64_t time_ns = MAX(span->end.time_ns, stream->time_ns);
+    bool is_unusual = is_unfinished || time_ns != span->end.time_ns;
+    bool is_long = NUMBERS_LIMIT + VARINT_LIMIT + 3 + span->text_size >= 0x80;
     uint8_t *start = stream->next, *body = start + 2 + is_long;
     uint8_t *out = coding_put_difference(body, &stream->time_ns, time_ns);
-    out = coding_put_signed(out, time_ns - span->start.time_ns);
-    out = coding_put_signed(out, time_ns - span->end.time_ns);
-    out = coding_put_number(out, span->end.cpu_ns - MIN(span->start.cpu_ns, span->end.cpu_ns));
-    out = coding_put_number(out, span->end.stopped_ns - span->start.stopped_ns);
-    *out++ = is_unfinished;
+    out = put_small(out, span_form(span));
+    out = put_small(out, span->end.time_ns - span->start.time_ns);
+    out = put_small(out, span_off_cpu_ns(span));
+    out = coding_put_signed(out, span->number);
     copy_text(out, span->text, span->text_size);
-    size_t length = (size_t)(out - body) + span->text_size;
-    start[0] = RECORD_SPAN;
+    out += span->text_size;
+    if (UNLIKELY(is_unusual)) {
+        if (!span->text_size)
+            *out++ = '\0';
+        *out++ = is_unfinished;
+        *out++ = 0;
+        out = coding_put_number(out, time_ns - span->end.time_ns);
+    }
+    size_t length = (size_t)(out - body);
+    start[0] = RECORD_PROBED_SPAN;
     start[1] = (uint8_t)(is_long ? length | 0x80 : length);
     if (is_long)
         start[2] = (uint8_t)(length >> 7);
-    stream_publish(stream, body + length);
+    stream_publish(stream, out);
 }
 
 static inline void drop_closed(struct call_block *block)
@@ -94,7 +109,7 @@ static inline void drop_closed(struct call_block *block)
 }
 
 /* The span keeps an end that it has. */
-static inline void finish(const struct span_visit *visit, struct open_span *span, bool has_returned)
+static inline __attribute__((always_inline)) void finish(const struct span_visit *visit, struct open_span *span, bool has_returned)
 {
     bool is_finished = has_returned || (span->flags & SPAN_HAS_END);
     if (!(span->flags & SPAN_HAS_END))
@@ -145,10 +160,11 @@ static __attribute__((noinline)) bool clear_frame(const struct span_visit *visit
     return true;
 }
 
-static inline bool has_room(const struct call_block *block, size_t name_size)
+static inline bool has_room(const struct call_block *block)
 {
-    return block && block->used + sizeof(struct open_span) + name_size + SPAN_LABEL_LIMIT + 8 <=
-                        block->capacity;
+    return block &&
+           atomic_load_explicit(&block->used, memory_order_relaxed) + sizeof(struct open_span) +
+                   SPAN_LABEL_LIMIT + 8 <= block->capacity;
 }
 
 static __attribute__((noinline)) bool make_room(const struct span_visit *visit)
@@ -160,7 +176,7 @@ static __attribute__((noinline)) bool make_room(const struct span_visit *visit)
                    library.control.calls.spans_lost % 1024 != 0;
     if (!is_full && !events_halted(events))
         probe_run_slowly(calls_grow_lane, visit->lane);
-    if (has_room(visit->lane->block, visit->site->name_size))
+    if (has_room(visit->lane->block))
         return true;
     if (events_halted(events))
         events->events_dropped++;
@@ -169,16 +185,12 @@ static __attribute__((noinline)) bool make_room(const struct span_visit *visit)
     return false;
 }
 
-/* Ends the newest span's text, and publishes the span. */
-static inline void put_label(const struct span_visit *visit, struct open_span *span, char *label)
+/* Gives the newest span its label, and publishes the span. */
+static inline void put_label(const struct span_visit *visit, struct open_span *span)
 {
     struct call_block *block = visit->lane->block;
-    char *end = label + 1;
     if (visit->site->count)
-        end = span_label_write(calls_of(visit->thread), visit->frame, visit->site, label);
-    else
-        *label = '\0';
-    span->text_size = (uint16_t)(end - span->text);
+        span_label_make(calls_of(visit->thread), visit->frame, visit->site, span);
     atomic_store_explicit(&block->used,
                           block->newest + (uint32_t)sizeof *span + ((span->text_size + 7U) & ~7U),
                           memory_order_release);
@@ -199,7 +211,7 @@ static inline __attribute__((always_inline)) void begin(const struct span_visit 
         library.control.calls.spans_seen |= UINT64_C(1) << site->slot;
     uint32_t state = atomic_load_explicit(&library.control.state, memory_order_relaxed);
     if (UNLIKELY(state && (state != CONTROL_PAUSED || !(site->flags & SPAN_IS_WATCHED))) ||
-        UNLIKELY(!has_room(block, site->name_size) && !make_room(visit)))
+        UNLIKELY(!has_room(block) && !make_room(visit)))
         return;
     block = visit->lane->block;
     uint32_t offset = atomic_load_explicit(&block->used, memory_order_relaxed);
@@ -212,9 +224,10 @@ static inline __attribute__((always_inline)) void begin(const struct span_visit 
     span->serial = site->serial;
     span->flags = site->flags;
     span->start.time_ns = 0;
-    copy_text(span->text, site + 1, site->name_size);
+    span->form = SPAN_LABEL_TEXT;
+    span->number = span->text_size = 0;
     block->newest = offset;
-    put_label(visit, span, span->text + site->name_size);
+    put_label(visit, span);
     span->start = probe_clock_read(&visit->lane->clock);
 }
 
@@ -259,15 +272,15 @@ static void add_label(const struct span_visit *visit)
     span->flags &= (uint8_t)~SPAN_AWAITS_LABEL;
     if (span != span_at(block, block->newest)) { /* Another request has begun a span here too. */
         struct open_span *moved = span_at(block, block->used);
-        if (!has_room(block, span->text_size))
+        if (!has_room(block))
             return;
-        copy_text(moved, span, sizeof *span + span->text_size);
+        copy_text(moved, span, sizeof *span);
         span->flags |= SPAN_IS_CLOSED;
         moved->older = block->newest;
         block->newest = block->used;
         span = moved;
     }
-    put_label(visit, span, span->text + span->text_size - 1);
+    put_label(visit, span);
 }
 
 /* Libraries call their own closing functions, so an entry from deeper in the stack than the span's
@@ -317,6 +330,7 @@ static void leave_by_tail_call(const struct span_visit *visit)
         span->return_address = machine_probe_return_address(visit->frame);
         if (has_probe_at_return(visit)) {
             span->flags |= SPAN_IS_AWAY;
+            probe_expect_returns();
         } else if (library_is_debugged()) {
             cdbx_collector_hand_over_span(span);
             span->flags |= SPAN_IS_CLOSED;
@@ -472,6 +486,11 @@ void spans_on_end(struct probe_frame *frame)
     }
     end(&(struct span_visit){thread, calls_of(thread)->lanes, frame, probe_frame_data(frame)});
     thread_leave(thread);
+}
+
+void spans_on_return(struct probe_frame *frame)
+{
+    spans_on_event(frame);
 }
 
 void spans_on_event(struct probe_frame *frame)

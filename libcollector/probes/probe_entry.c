@@ -6,11 +6,20 @@
 #include "common/format/probe_entries.def"
 #undef PROBE_ENTRY
 
+MACHINE_DEFINE_GUARD(guarded_return, library_probes.expects_returns, spans_on_return_thunk)
+
+void probe_expect_returns(void)
+{
+    if (!library_probes.expects_returns)
+        library_probes.expects_returns = true;
+}
+
 void probe_list_entries(uint64_t entries[PROBE_ENTRY_COUNT])
 {
 #define PROBE_ENTRY(NAME, function) entries[PROBE_ENTRY_##NAME] = (uintptr_t)function##_thunk;
 #include "common/format/probe_entries.def"
 #undef PROBE_ENTRY
+    entries[PROBE_ENTRY_SPAN_RETURN] = (uintptr_t)guarded_return;
 }
 
 struct preserved_call {

@@ -24,5 +24,8 @@ void probe_call_preserving(void (*function)(void *), void *context);
 /* The same with signals blocked, and with `library_depth` raised. */
 void probe_run_slowly(void (*function)(void *), void *context);
 
+/* Until this is called, PROBE_ENTRY_SPAN_RETURN returns at once, for less than a thunk costs. */
+void probe_expect_returns(void);
+
 /* The address of each entry's thunk. */
 void probe_list_entries(uint64_t entries[PROBE_ENTRY_COUNT]);

@@ -8,6 +8,7 @@
 struct library_probes {
     struct probe_image_list images; /* Unwinders walk it at any time, so no member leaves it. */
     bool has_extended_state;
+    uint32_t expects_returns; /* see probe_expect_returns */
 
     /* The rest is for the thread that has set `is_scanning`. */
     _Atomic bool is_scanning;

@@ -64,6 +64,18 @@ static inline uint64_t machine_probe_return_address(const struct probe_frame *fr
                 : "X"(function));                                                                  \
     }
 
+/* Defines `name`, which goes on to `thunk` only if the 32-bit `word` is not zero. */
+#define MACHINE_DEFINE_GUARD(name, word, thunk)                                                    \
+    __attribute__((naked)) static void name(void)                                                  \
+    {                                                                                              \
+        __asm__(".cfi_def_cfa_offset 152\n\t.cfi_offset %%rip, -144\n\t"                           \
+                "mov %%rcx, %%rax\n\tmov %0, %%ecx\n\tjrcxz 1f\n\t"                                \
+                "mov %%rax, %%rcx\n\tjmp %P1\n"                                                    \
+                "1:\tmov %%rax, %%rcx\n\tret"                                                      \
+                :                                                                                  \
+                : "m"(word), "X"(thunk));                                                          \
+    }
+
 /* Whether machine_call_preserving can use `xsave`. It is slow under a hypervisor. */
 static inline bool machine_has_extended_state(void)
 {
