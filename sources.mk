@@ -727,6 +727,8 @@ collector_sources = \
 	collector/inject/library_loading.h \
 	collector/inject/mapped_events.c \
 	collector/inject/mapped_events.h \
+	collector/inject/probe_planting.c \
+	collector/inject/probe_planting.h \
 	collector/inject/process_tree.c \
 	collector/inject/process_tree.h \
 	collector/inject/relatives.c \
@@ -739,6 +741,10 @@ collector_sources = \
 	collector/inject/safe_point.h \
 	collector/live/call_follower.c \
 	collector/live/call_follower.h \
+	collector/live/call_probe.c \
+	collector/live/call_probe.h \
+	collector/live/count_traps.c \
+	collector/live/count_traps.h \
 	collector/live/deadlock_event.c \
 	collector/live/debugging_state.c \
 	collector/live/debugging_state.h \

@@ -105,3 +105,8 @@ const struct span_request *session_span(const struct session *session, size_t in
 {
     return spans_request(session->live, index);
 }
+
+const char *session_span_obstacle(const struct session *session, size_t index)
+{
+    return spans_obstacle(session->live, index);
+}

@@ -67,3 +67,6 @@ void session_remove_span(struct session *session, const char *function);
 
 /* The span request at `index`, or NULL past the last. */
 const struct span_request *session_span(const struct session *session, size_t index);
+
+/* Why breakpoints follow the calls of that span, or NULL if probes do. */
+const char *session_span_obstacle(const struct session *session, size_t index);

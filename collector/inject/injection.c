@@ -6,6 +6,7 @@
 
 #include "collector/inject/library_loading.h"
 #include "collector/inject/mapped_events.h"
+#include "collector/inject/probe_planting.h"
 #include "collector/inject/remote.h"
 #include "collector/inject/running_threads.h"
 #include "collector/inject/safe_point.h"
@@ -64,6 +65,15 @@ static struct error *busy_error(pid_t tid)
     return error_format("another collector is recording it into %s", folder ?: "an experiment");
 }
 
+static void finish_start(const struct remote *remote, struct recording *recording)
+{
+    process_warn(debugger_process(remote->debugger),
+                 error_prefix(running_threads_prepare(remote->debugger, recording),
+                              "some threads may not be sampled"));
+    if (error_occurred(probe_planting_renew(remote, recording)))
+        recording->control->probes.failures[PROBE_FAILURE_CHANGED_CODE]++;
+}
+
 static struct error *load_and_start(const struct remote *remote, struct recording *recording,
                                     const char **hazard)
 {
@@ -81,9 +91,7 @@ static struct error *load_and_start(const struct remote *remote, struct recordin
     else if (failure)
         return error_system(failure, "it cannot record into %s", events);
     else
-        process_warn(debugger_process(remote->debugger),
-                     error_prefix(running_threads_prepare(remote->debugger, recording),
-                                  "some threads may not be sampled"));
+        finish_start(remote, recording);
     return NULL;
 }
 

@@ -7,6 +7,8 @@
 
 #include "collector/inject/deferral.h"
 #include "collector/inject/injection.h"
+#include "collector/inject/probe_planting.h"
+#include "collector/probes/probe_server.h"
 #include "collector/sources/blocked.h"
 
 struct injector_answer {
@@ -138,4 +140,34 @@ void injector_end(struct child *injector)
         child_abandon(injector);
     }
     *injector = (struct child){0};
+}
+
+static void remove_probes(const struct table *processes)
+{
+    struct debugger *debugger;
+    if (error_occurred(create_debugger(&debugger)))
+        return;
+    TABLE_FOREACH(process, processes) {
+        if (error_occurred(debugger_attach(debugger, NULL, (pid_t)process->key)))
+            continue;
+        error_destroy(probe_planting_remove(debugger_process(debugger)));
+        debugger_release(debugger);
+    }
+    debugger_destroy(debugger);
+}
+
+void injector_remove_probes(struct recording *recording)
+{
+    CLEANUP(table_deinit) struct table processes = {0};
+    struct child remover;
+    if (probe_server_is_active(recording))
+        recording_list_processes(recording, &processes);
+    if (!processes.count || !child_fork_connected(&remover))
+        return;
+    if (remover.pid == 0) {
+        setsid();
+        remove_probes(&processes);
+        _exit(EXIT_SUCCESS);
+    }
+    injector_end(&remover);
 }

@@ -21,3 +21,7 @@ void injector_end(struct child *injector);
 
 /* Does the injector's work for the recording's target in the calling process. */
 MUST_USE struct error *injector_visit_here(struct recording *recording);
+
+/* Takes the probes out of the recorded processes now, for a recording that is about to close. A
+ * process that cannot be traced removes its own when it next records something. */
+void injector_remove_probes(struct recording *recording);

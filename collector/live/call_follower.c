@@ -14,6 +14,7 @@ struct open_call {
     struct open_call *outer; /* in the same thread */
     uint64_t stack_pointer;  /* at the entry */
     bool awaits_description;
+    bool keeps_end;
     struct return_watch *watch;
     /* With `until`: the stack pointer at the entry that has ended the call for now, or 0. */
     uint64_t end_stack_pointer;
@@ -78,7 +79,7 @@ static void finish_call(struct open_call *open, struct thread *returned)
     ARRAY_FOREACH(end, &open->ends)
         breakpoint_destroy(*end);
     ARRAY_DEINIT(&open->ends);
-    if (!open->end_stack_pointer)
+    if (!open->end_stack_pointer && !open->keeps_end)
         read_end(open);
     open->call.is_unfinished = !returned && !open->end_stack_pointer;
     plan->ended(plan->context, &open->call, returned);
@@ -427,6 +428,24 @@ void call_follower_set_enabled(struct call_follower *follower, bool enabled)
         finish_all(follower);
     for (size_t i = 0; i < BREAKPOINT_COUNT && follower->breakpoints[i]; i++)
         breakpoint_set_enabled(follower->breakpoints[i], enabled);
+}
+
+void call_follower_take_over(struct call_follower *follower, struct thread *thread,
+                             const struct timed_call *call, uint64_t return_address,
+                             uint64_t stack_pointer)
+{
+    struct debugger *debugger = follower->stopwatch->debugger;
+    struct open_call *open = memory_allocate(sizeof *open);
+
+    *open = (struct open_call){.call = *call,
+                               .follower = follower,
+                               .outer = innermost_call(follower, thread->tid),
+                               .stack_pointer = stack_pointer,
+                               .keeps_end = call->end.time_ns != 0};
+    open->call.description = string_copy(call->description);
+    *table_insert(&follower->innermost, thread->tid) = (uintptr_t)open;
+    debugger_warn(debugger, return_watch_create(debugger, thread, return_address, stack_pointer,
+                                                on_return, open, &open->watch));
 }
 
 struct breakpoint *call_follower_breakpoint(const struct call_follower *follower)

@@ -35,6 +35,12 @@ MUST_USE struct error *call_follower_create(struct stopwatch *stopwatch,
 void call_follower_destroy(struct call_follower *follower);
 void call_follower_set_enabled(struct call_follower *follower, bool enabled);
 
+/* Awaits the return of a call that something else has followed so far, even while disabled. If
+ * `call` has an end, that one stands. `stack_pointer` is the one after the return. */
+void call_follower_take_over(struct call_follower *follower, struct thread *thread,
+                             const struct timed_call *call, uint64_t return_address,
+                             uint64_t stack_pointer);
+
 /* The one near the start of each call, inlined or not. */
 struct breakpoint *call_follower_breakpoint(const struct call_follower *follower);
 

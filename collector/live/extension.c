@@ -6,6 +6,7 @@
 #include "collector/inject/mapped_events.h"
 #include "collector/inject/process_tree.h"
 #include "collector/inject/running_threads.h"
+#include "collector/probes/probe_server.h"
 #include "collector/recording/preload.h"
 #include "common/os/procfs.h"
 #include "debugger/control/family.h"
@@ -16,6 +17,7 @@ static struct recording_request request_for(struct extension *extension,
                                             const struct settings *settings, bool is_running)
 {
     struct debugger *debugger = extension->debugger;
+    extension->settings.forbids_probes = !debugger_uses_probes(debugger);
     return (struct recording_request){
         .settings = settings,
         .program = is_running ? NULL : debugger_program(debugger),
@@ -185,6 +187,7 @@ static struct error *open_now(struct extension *extension)
 {
     DEBUGGER_VISIT(extension->debugger, debugger_process_after(extension->debugger, 0));
     TRY(open_running(extension, NULL));
+    probe_server_plan_ahead(extension->recording, extension->recording->target.pid);
     AUTO_ERROR struct error *failure =
         recording_wants_library(extension->recording)
             ? inject(extension, deferral_thread_to_keep(extension->debugger))

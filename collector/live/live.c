@@ -1,6 +1,7 @@
 #include "collector/live/live.h"
 
 #include "analyzer/model/stacks.h"
+#include "collector/live/call_probe.h"
 #include "collector/live/debugging_state.h"
 #include "collector/live/spans.h"
 #include "collector/recording/preload.h"
@@ -330,7 +331,9 @@ static void on_opened(void *context, struct recording *recording)
         lock_event_warn_of_older_waits(live, recording);
     if (recording->settings.kinds & DATA_DEADLOCKS)
         deadlock_event_start(live, recording);
+    call_probes_start(live);
     spans_start(live);
+    call_probes_prepare_launch(live);
 }
 
 static void on_closing(void *context, struct recording *recording)
@@ -342,6 +345,7 @@ static void on_closing(void *context, struct recording *recording)
         disarm(process, recording);
     breakpoint_destroy(TAKE(live->heap_trigger));
     spans_stop(live, recording);
+    call_probes_stop(live, recording);
 }
 
 struct live *live_create(struct debugger *debugger, struct handler_set *handlers,
@@ -357,6 +361,7 @@ struct live *live_create(struct debugger *debugger, struct handler_set *handlers
     view_init(&live->view, cache_folder);
     debugger_hide_libraries(debugger, "libcollector", replaced_functions);
     debugger_subscribe(debugger, &observer, live);
+    call_probes_init(live);
     stopwatch_init(&live->stopwatch, debugger);
     extension_init(&live->extension, debugger, cache_folder, notifier,
                    (struct extension_listener){on_opened, on_closing, live});
@@ -371,6 +376,7 @@ void live_destroy(struct live *live)
     extension_disable(&live->extension);
     spans_remove(live, NULL);
     ARRAY_DEINIT(&live->spans);
+    call_probes_deinit(live);
     debugger_unsubscribe(live->debugger, &late_observer, live);
     extension_deinit(&live->extension);
     stopwatch_deinit(&live->stopwatch);

@@ -19,6 +19,22 @@ struct traced_event {
     bool is_new; /* the target has not run since it was made */
 };
 
+/* See call_probe.h. */
+struct live_probes {
+    struct recording *recording; /* the open one */
+    ARRAY(struct call_probe *) all;
+    struct breakpoint *changing, *handover; /* in the library */
+    char *failure;                          /* why this experiment can have no more probes */
+    bool has_planted, has_changed, is_changing;
+};
+
+/* See count_traps.h. */
+struct live_counting {
+    ARRAY(struct breakpoint *) breakpoints;
+    struct table known; /* the files that have been searched, and the functions that were found */
+    struct table nodes; /* by process and address: a stack node, or 1 for a recorded object */
+};
+
 struct live {
     struct debugger *debugger;
     struct extension extension;
@@ -36,6 +52,8 @@ struct live {
     bool has_warned_of_family;            /* in this experiment */
     bool is_polling_at_stop; /* A deadlock found now is described, but fires nothing. */
     ARRAY(struct span_source *) spans;
+    struct live_probes probes;
+    struct live_counting counting;
     ARRAY(struct heap_census) censuses; /* what showmemuse last saw in each process */
 };
 

@@ -1,13 +1,8 @@
 /* The event `slow`: a call that took too long has just returned. It needs no experiment. */
-#include "collector/live/call_follower.h"
-#include "collector/live/live.h"
+#include "collector/live/call_probe.h"
 #include "debugger/values/format.h"
 
 #include <inttypes.h>
-
-struct slow_watch {
-    struct call_follower *follower;
-};
 
 static char *describe_registers(struct thread *thread)
 {
@@ -47,29 +42,32 @@ static void on_call_ended(void *context, const struct timed_call *call, struct t
 static struct error *create(struct handler *handler)
 {
     struct live *live = handler->context;
-    struct slow_watch *watch = handler->state = memory_allocate(sizeof *watch);
+    struct call_probe *probe = handler->state = memory_allocate(sizeof *probe);
     struct call_plan plan = {.function = handler->request.event.name,
                              .context = handler,
                              .describe = describe_arguments,
                              .ended = on_call_ended};
 
-    TRY(call_follower_create(&live->stopwatch, &plan, &watch->follower));
-    handler->breakpoint = call_follower_breakpoint(watch->follower);
+    TRY(call_probe_init(probe, live, &plan,
+                        &(struct probed_span){.request.function = plan.function,
+                                              .is_watched = true,
+                                              .slow_ns = handler->request.event.time_ns}));
+    call_probe_set_enabled(probe, true);
+    handler->breakpoint = call_follower_breakpoint(probe->follower);
     handler->fires_elsewhere = true;
     return NULL;
 }
 
 static void set_enabled(struct handler *handler, bool enabled)
 {
-    call_follower_set_enabled(((struct slow_watch *)handler->state)->follower, enabled);
+    call_probe_set_enabled(handler->state, enabled);
 }
 
 static void destroy(struct handler *handler)
 {
-    const struct slow_watch *watch = handler->state;
-
     handler->breakpoint = NULL; /* It is the follower's. */
-    call_follower_destroy(watch ? watch->follower : NULL);
+    if (handler->state)
+        call_probe_deinit(handler->state);
 }
 
 /* It takes `name` and `time_ns`. Its cause has function, arguments, start_ns, wall_ns and cpu_ns.

@@ -1,6 +1,6 @@
 #include "collector/live/spans.h"
 
-#include "collector/live/call_follower.h"
+#include "collector/live/call_probe.h"
 #include "collector/recording/library_control.h"
 #include "common/clock.h"
 #include "common/format/stream.h"
@@ -8,12 +8,10 @@
 #include "debugger/values/expression.h"
 #include "debugger/values/format.h"
 
-enum { LONGEST_LABEL = 1024 };
-
 struct span_source {
     struct span_request request; /* owns its strings */
     struct live *live;
-    struct call_follower *follower;
+    struct call_probe probe;
     struct table labels; /* by address: the label compiled for that place, or NULL */
     bool has_warned_of_label;
     bool has_seen_call;
@@ -34,7 +32,7 @@ static struct error *evaluate_label(struct span_source *source, const struct fra
     }
     TRY(expression_evaluate(expression, debugger_process(source->live->debugger), frame, &value));
     *label = format_value(
-        value, &(struct format_options){.bare_strings = true, .max_string = LONGEST_LABEL});
+        value, &(struct format_options){.bare_strings = true, .max_string = SPAN_LONGEST_LABEL});
     return NULL;
 }
 
@@ -104,11 +102,9 @@ static void write_span_so_far(void *context, const struct timed_call *call)
 
 static void destroy_source(struct span_source *source)
 {
-    call_follower_destroy(source->follower);
+    call_probe_deinit(&source->probe);
     forget_labels(source);
-    free((char *)source->request.function);
-    free((char *)source->request.until);
-    free((char *)source->request.label);
+    span_request_deinit(&source->request);
     free(source);
 }
 
@@ -116,8 +112,7 @@ struct error *spans_add(struct live *live, const struct span_request *request, c
 {
     struct span_source *source = memory_allocate(sizeof *source);
 
-    source->request = (struct span_request){
-        string_copy(request->function), string_copy(request->until), string_copy(request->label)};
+    source->request = span_request_copy(request);
     source->live = live;
 
     struct call_plan plan = {
@@ -128,14 +123,14 @@ struct error *spans_add(struct live *live, const struct span_request *request, c
         .describe = request->label ? make_label : NULL,
         .ended = on_call_ended,
     };
-    struct error *error = call_follower_create(&live->stopwatch, &plan, &source->follower);
+    struct error *error = call_probe_init(&source->probe, live, &plan, &(struct probed_span){.request = source->request});
     if (error) {
         destroy_source(source);
         return error;
     }
-    call_follower_set_enabled(source->follower, live->extension.recording);
-    *missing = call_follower_missing_function(source->follower);
+    *missing = call_follower_missing_function(source->probe.follower);
     spans_remove(live, request->function);
+    call_probe_set_enabled(&source->probe, live->extension.recording);
     ARRAY_PUSH(&live->spans, source);
     return NULL;
 }
@@ -155,29 +150,35 @@ const struct span_request *spans_request(const struct live *live, size_t index)
     return index < live->spans.count ? &live->spans.items[index]->request : NULL;
 }
 
+const char *spans_obstacle(const struct live *live, size_t index)
+{
+    return call_probe_obstacle(&live->spans.items[index]->probe);
+}
+
 void spans_start(struct live *live)
 {
     ARRAY_FOREACH(source, &live->spans) {
         (*source)->has_seen_call = (*source)->has_warned_of_label = false;
-        call_follower_set_enabled((*source)->follower, true);
+        (*source)->probe.has_seen_call = false;
+        call_probe_set_enabled(&(*source)->probe, true);
     }
 }
 
 void spans_stop(struct live *live, struct recording *recording)
 {
     ARRAY_FOREACH(source, &live->spans) {
-        call_follower_set_enabled((*source)->follower, false);
-        if (!(*source)->has_seen_call)
-            recording_warn(recording,
-                           "there are no spans of %s: it was never called, or does not exist",
-                           (*source)->request.function);
+        call_probe_set_enabled(&(*source)->probe, false);
+        if (!(*source)->has_seen_call && !(*source)->probe.has_seen_call)
+            recording_warn(recording, SPAN_NEVER_SEEN, (*source)->request.function);
     }
 }
 
 void spans_write_open(struct live *live)
 {
     ARRAY_FOREACH(source, &live->spans)
-        call_follower_each_open((*source)->follower, write_span_so_far);
+        call_follower_each_open((*source)->probe.follower, write_span_so_far);
+    if (live->probes.recording && !extension_is_injecting(&live->extension))
+        call_requests_write_open(live->probes.recording);
 }
 
 void spans_forget_labels(struct live *live)

@@ -15,6 +15,9 @@ void spans_remove(struct live *live, const char *function);
 /* NULL past the last. */
 const struct span_request *spans_request(const struct live *live, size_t index);
 
+/* Why breakpoints follow the calls of that request, or NULL if probes do. */
+const char *spans_obstacle(const struct live *live, size_t index);
+
 /* Calls are followed only while an experiment is open. */
 void spans_start(struct live *live);
 void spans_stop(struct live *live, struct recording *recording);

@@ -171,8 +171,6 @@ static void stop(void *state)
     ARRAY_FOREACH(pattern, &requests->patterns)
         free(pattern->text);
     ARRAY_DEINIT(&requests->patterns);
-    ARRAY_FOREACH(function, &requests->uncounted)
-        free(function->path);
     ARRAY_DEINIT(&requests->uncounted);
     table_deinit(&requests->counters);
     call_harvest_deinit(&calls->harvest);

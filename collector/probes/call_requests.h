@@ -22,7 +22,7 @@ struct counted_pattern {
 };
 
 struct uncounted_function {
-    char *path;
+    struct symbols_build_id file;
     uint64_t address;
 };
 
@@ -36,7 +36,7 @@ struct call_requests {
 
 struct call_requests *call_requests_of(const struct recording *recording);
 
-/* Copies the first and the last members of `span`. The probes must then be planted. NULL if all
+/* Copies `span`. The probes must then be planted. NULL if all
  * slots are taken. */
 struct probed_span *call_requests_add_span(struct recording *recording,
                                            const struct probed_span *span);

@@ -118,7 +118,7 @@ void count_sites_plan(struct call_requests *requests, struct probe_object *objec
                           symbols_code_at(object->symbols, *entry, &range)->short_name,
                           is_too_many ? "too many functions match" : probe_refusal_text(refusal));
         ARRAY_PUSH(&requests->uncounted,
-                   (struct uncounted_function){string_copy(symbols_path(object->symbols)), *entry});
+                   (struct uncounted_function){*symbols_identity(object->symbols), *entry});
     }
     if (refused && !object->recording->plan.is_debugged)
         probe_object_warn(object,

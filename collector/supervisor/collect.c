@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "collector/inject/injector.h"
 #include "collector/inject/process_tree.h"
 #include "collector/inject/relatives.h"
 #include "collector/supervisor/successor.h"
@@ -157,6 +158,8 @@ static struct error *record(struct collection *collection, struct collect_outcom
     else if (survivors && !recording_is_deleted(recording) &&
              go_on_in_background(collection, survivors, outcome))
         return NULL;
+    if (!collection->arguments)
+        injector_remove_probes(recording);
     outcome->experiment = recording_close(TAKE(collection->recording));
     if (!error && collection->arguments && !supervisor->has_ended) {
         error = supervisor_run(supervisor, 0, NULL, NULL);

@@ -7,6 +7,17 @@
 
 #include <ctype.h>
 
+static void show_means(struct session *session, size_t index)
+{
+    const char *obstacle = session_span_obstacle(session, index);
+    if (!session_collection_status(session).is_open)
+        return;
+    result_text("means", obstacle ? "trap" : "probe");
+    result_text("reason", obstacle);
+    terminal_note("spans of %s are timed by %s%s", session_span(session, index)->function,
+                  obstacle ? "trap: " : "probe", obstacle ?: "");
+}
+
 void collector_span_show(struct session *session)
 {
     const struct span_request *request;
@@ -20,6 +31,7 @@ void collector_span_show(struct session *session)
         terminal_print(stdout, "span %s%s%s%s%s\n", request->function,
                        request->until ? " -until " : "", request->until ?: "",
                        request->label ? " -label " : "", request->label ?: "");
+        show_means(session, i);
     }
     if (i == 0)
         printf("span off\n");

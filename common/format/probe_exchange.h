@@ -43,6 +43,7 @@ enum {
 
 struct image_jump {
     uint64_t address;
+    uint64_t origin; /* where a thread at `address` is in the program */
     uint8_t length;
     /* A thread may be on its way through it, so it can be removed only while all are stopped. */
     bool is_relay;
