@@ -115,7 +115,8 @@ static struct span span_of(const struct span_thread *thread, const struct event 
                         .is_unfinished = record->is_unfinished};
     span.cpu_ns = MIN(record->cpu_ns, span.wall_ns);
     if (thread->totals.count) {
-        struct wait_total from = total_at(thread, span.start_ns), to = total_at(thread, span.end_ns);
+        struct wait_total from = total_at(thread, span.start_ns),
+                          to = total_at(thread, span.end_ns);
         span.lock_ns = MIN(to.lock_ns - from.lock_ns, span.wall_ns - span.cpu_ns);
         span.io_ns = MIN(to.io_ns - from.io_ns, span.wall_ns - span.cpu_ns - span.lock_ns);
     }

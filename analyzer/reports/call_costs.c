@@ -1,11 +1,11 @@
 #include "analyzer/reports/call_costs.h"
 
-bool call_costs_init(struct call_costs *costs, const struct view *view,
+bool call_costs_init(struct counted_costs *costs, const struct view *view,
                      const struct profile *profile)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     const struct stacks *stacks = analysis_stacks(view->analysis);
-    *costs = (struct call_costs){0};
+    *costs = (struct counted_costs){0};
     if (!catalog->metrics[METRIC_CALLS].is_recorded || !catalog->metrics[METRIC_CPU].is_recorded)
         return false;
     AUTO_FREE uint32_t *groups = memory_allocate_array(stacks->stacks.count, sizeof *groups);
@@ -24,17 +24,17 @@ bool call_costs_init(struct call_costs *costs, const struct view *view,
     return true;
 }
 
-void call_costs_deinit(struct call_costs *costs)
+void call_costs_deinit(struct counted_costs *costs)
 {
     grouping_deinit(&costs->by_function);
 }
 
-double call_costs_count(const struct call_costs *costs, uint32_t function)
+double call_costs_count(const struct counted_costs *costs, uint32_t function)
 {
     return sums_get(&costs->by_function.exclusive, METRIC_CALLS, function);
 }
 
-double call_costs_ns(const struct call_costs *costs, uint32_t function, bool is_inclusive)
+double call_costs_ns(const struct counted_costs *costs, uint32_t function, bool is_inclusive)
 {
     const struct grouping *sums = &costs->by_function;
     double calls = call_costs_count(costs, function);
@@ -49,7 +49,7 @@ void call_costs_add_columns(struct sheet *sheet)
     sheet_add_column(sheet, "i.ns_per_call", "Incl.\nper call\nns", COLUMN_REAL);
 }
 
-void call_costs_put(const struct call_costs *costs, struct sheet *sheet, uint32_t function)
+void call_costs_put(const struct counted_costs *costs, struct sheet *sheet, uint32_t function)
 {
     bool is_known = call_costs_ns(costs, function, true) > 0;
     sheet_put_number_if(sheet, is_known, call_costs_ns(costs, function, false));

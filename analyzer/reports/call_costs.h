@@ -4,19 +4,19 @@
 
 #include "analyzer/reports/view.h"
 
-struct call_costs {
+struct counted_costs {
     struct grouping by_function;
 };
 
 /* False, leaving `costs` empty, unless the experiments have both calls and CPU time. */
-bool call_costs_init(struct call_costs *costs, const struct view *view,
+bool call_costs_init(struct counted_costs *costs, const struct view *view,
                      const struct profile *profile);
-void call_costs_deinit(struct call_costs *costs);
+void call_costs_deinit(struct counted_costs *costs);
 
-double call_costs_count(const struct call_costs *costs, uint32_t function);
+double call_costs_count(const struct counted_costs *costs, uint32_t function);
 
 /* 0 if the function has no calls or no samples. */
-double call_costs_ns(const struct call_costs *costs, uint32_t function, bool is_inclusive);
+double call_costs_ns(const struct counted_costs *costs, uint32_t function, bool is_inclusive);
 
 void call_costs_add_columns(struct sheet *sheet);
-void call_costs_put(const struct call_costs *costs, struct sheet *sheet, uint32_t function);
+void call_costs_put(const struct counted_costs *costs, struct sheet *sheet, uint32_t function);

@@ -92,7 +92,7 @@ struct error *cost_list_build(const struct cost_list_kind *kind, const struct vi
     AUTO_FREE char *title = ranking_title(view, kind->title);
     struct sheet *sheet = cost_list_add_sheet(&list, title, report);
     view_add_metric_columns(view, sheet);
-    CLEANUP(call_costs_deinit) struct call_costs costs = {0};
+    CLEANUP(call_costs_deinit) struct counted_costs costs = {0};
     bool has_costs = kind->has_call_costs && call_costs_init(&costs, view, profile);
     if (has_costs)
         call_costs_add_columns(sheet);

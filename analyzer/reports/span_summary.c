@@ -27,8 +27,7 @@ struct span_tally {
 static struct span_function *function_of(struct span_summary *summary, const char *name)
 {
     __auto_type functions = &summary->functions;
-    size_t index =
-        PARTITION_POINT(i, functions->count, strcmp(functions->items[i].name, name) < 0);
+    size_t index = PARTITION_POINT(i, functions->count, strcmp(functions->items[i].name, name) < 0);
     if (index == functions->count || strcmp(functions->items[index].name, name) != 0) {
         ARRAY_RESIZE(functions, functions->count + 1);
         memmove(functions->items + index + 1, functions->items + index,
@@ -69,8 +68,8 @@ static int compare_keys(const void *a, const void *b)
     return COMPARE(((const struct table_entry *)a)->key, ((const struct table_entry *)b)->key);
 }
 
-/* The key that holds the item of `*rank`, from 1, in a table of counts. Leaves in `*rank` the item's
- * place among those with that key. */
+/* The key that holds the item of `*rank`, from 1, in a table of counts. Leaves in `*rank` the
+ * item's place among those with that key. */
 static uint64_t key_at_rank(const struct table *counts, uint64_t *rank)
 {
     AUTO_ARRAY ARRAY(struct table_entry) sorted = {0};
@@ -101,7 +100,8 @@ static void pick_span(void *context, const struct span *span)
     if (span->is_unfinished || !is_selected(summary, span))
         return;
     struct span_function *function = function_of(summary, span->name);
-    for (struct span_pick *pick = function->picks; pick < function->picks + SPAN_PERCENTILES; pick++)
+    for (struct span_pick *pick = function->picks; pick < function->picks + SPAN_PERCENTILES;
+         pick++)
         if (pick->bucket == bucket_of(span->wall_ns) &&
             ++*table_insert(&pick->counts, MIN(span->wall_ns, TABLE_NO_KEY - 1)) == 1)
             ARRAY_PUSH(&pick->examples, span_copy(span));

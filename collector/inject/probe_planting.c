@@ -61,7 +61,8 @@ static struct error *adopt(struct process *process, const struct probe_image *im
     AUTO_ARRAY ARRAY(struct image_jump) jumps = {0};
     if (probe_row_at(process, image->base, &(struct probe *){NULL}))
         return NULL;
-    if (layout->size > LARGEST_IMAGE || layout->row_count > layout->size / sizeof(struct probe_row) ||
+    if (layout->size > LARGEST_IMAGE ||
+        layout->row_count > layout->size / sizeof(struct probe_row) ||
         layout->jump_count > layout->size / sizeof(struct image_jump))
         return error_format("the library's list of probes is damaged");
     ARRAY_RESIZE(&code.rows, layout->row_count);
@@ -74,10 +75,10 @@ static struct error *adopt(struct process *process, const struct probe_image *im
         if (jump->length > PROBE_JUMP_CAPACITY ||
             (image->state == PROBE_IMAGE_LEAVING && !is_in_memory(process, jump)))
             continue;
-        struct probe_patch *patch = ARRAY_PUSH(
-            &code.patches, (struct probe_patch){.address = jump->address,
-                                                .origin = jump->origin,
-                                                .length = jump->length});
+        struct probe_patch *patch =
+            ARRAY_PUSH(&code.patches, (struct probe_patch){.address = jump->address,
+                                                           .origin = jump->origin,
+                                                           .length = jump->length});
         memcpy(patch->original, jump->original, sizeof patch->original);
         memcpy(patch->replacement, jump->replacement, sizeof patch->replacement);
     }

@@ -51,7 +51,8 @@ static void update(struct call_probe *probe)
             probe->refusal = string_format("%d functions have such probes already", SPAN_SLOTS);
     }
     bool needs_traps = probe->is_enabled && !probe->active;
-    if (needs_traps != call_follower_breakpoint(probe->follower)->enabled || !probe->is_enabled)
+    /* Disabling also ends the calls that have been handed over, so it is not repeated. */
+    if (!probe->active || call_follower_breakpoint(probe->follower)->enabled)
         call_follower_set_enabled(probe->follower, needs_traps);
 }
 
@@ -112,7 +113,8 @@ static void renew(struct live *live, struct process *process)
     if (!thread || process->sites.lender || !has_joined(recording, process->pid))
         return;
     probe_server_plan_ahead(recording, process->pid);
-    note_failure(live, probe_planting_renew(&(struct remote){live->debugger, thread->tid}, recording));
+    note_failure(live,
+                 probe_planting_renew(&(struct remote){live->debugger, thread->tid}, recording));
 }
 
 /* Planning can refuse a request, whose probes then go in a second round. */
@@ -184,7 +186,7 @@ static void break_in_library(struct live *live, struct process *process, const c
     struct place place = {.kind = PLACE_ADDRESS};
     const struct module *module =
         *breakpoint ? NULL : debugging_state_find_export(process, name, &place.address);
-    place.name = module ? module->path : NULL;
+    place.name = module ? module->name : NULL;
     if (module)
         debugger_warn(live->debugger,
                       breakpoint_create(live->debugger, &place, callback, live, breakpoint));
@@ -207,6 +209,11 @@ static void on_module_loaded(void *data, struct module *module)
         watch_library(live, module->process);
     if (live->probes.recording)
         count_traps_update(live);
+}
+
+static void on_module_unloaded(void *data, struct module *module)
+{
+    count_traps_forget_module(data, module);
 }
 
 static void on_linked(void *data, struct process *process)
@@ -236,6 +243,7 @@ static const struct observer observer = {
     .started = on_started,
     .linked = on_linked,
     .module_loaded = on_module_loaded,
+    .module_unloaded = on_module_unloaded,
     .resuming = on_resuming,
     .released = on_resuming,
 };
@@ -288,8 +296,6 @@ void call_probes_start(struct live *live)
 {
     live->probes.recording = live->extension.recording;
     live->probes.has_planted = live->probes.recording->plan.is_running;
-    ARRAY_FOREACH(each, &live->probes.all)
-        free(TAKE((*each)->refusal));
     DEBUGGER_FOREACH_PROCESS(process, live->debugger)
         watch_library(live, process);
     update_all(live);
@@ -317,8 +323,6 @@ void call_probes_stop(struct live *live, struct recording *recording)
     free(TAKE(live->probes.failure));
     live->probes.recording = NULL;
     live->probes.has_changed = false;
-    ARRAY_FOREACH(each, &live->probes.all) {
+    ARRAY_FOREACH(each, &live->probes.all)
         free(TAKE((*each)->refusal));
-        update(*each);
-    }
 }

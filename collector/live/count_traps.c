@@ -35,15 +35,29 @@ static void on_call(void *data, struct thread *thread)
     STREAM_WRITE(stream, calls, clock_now_ns(), .stack = *node, .count = 1);
 }
 
-static void add_trap(struct live *live, struct module *module, uint64_t address)
+/* A forked child has its parent's breakpoints. */
+static bool has_trap(const struct live *live, uint64_t address)
 {
-    uint64_t key = hash_number(hash_number((uintptr_t)module_symbols(module)) ^ address) >> 1;
-    struct place place = {.kind = PLACE_ADDRESS, .address = address, .name = module->path};
-    struct breakpoint *breakpoint = NULL;
-    if ((*table_insert(&live->counting.known, key))++)
+    const uint64_t *first = table_find(&live->counting.firsts, address);
+    for (size_t i = first ? *first : SIZE_MAX; i < live->counting.breakpoints.count; i++)
+        if (breakpoint_location_at(live->counting.breakpoints.items[i], address))
+            return true;
+    return false;
+}
+
+static void add_trap(struct live *live, uint64_t address)
+{
+    struct place place = {.kind = PLACE_ADDRESS, .address = address};
+    struct breakpoint *breakpoint;
+    if (has_trap(live, address))
         return;
-    debugger_warn(live->debugger,
-                  breakpoint_create(live->debugger, &place, on_call, live, &breakpoint));
+    struct error *error = breakpoint_create(live->debugger, &place, on_call, live, &breakpoint);
+    if (error) {
+        debugger_warn(live->debugger, error);
+        return;
+    }
+    if (!table_find(&live->counting.firsts, address))
+        *table_insert(&live->counting.firsts, address) = live->counting.breakpoints.count;
     ARRAY_PUSH(&live->counting.breakpoints, breakpoint);
 }
 
@@ -56,14 +70,14 @@ static void cover_module(struct live *live, struct module *module, bool covers_a
     if (!symbols || *module->path == '[' || !strncmp(module->name, "ld-linux", strlen("ld-linux")))
         return;
     probe_server_lock(recording);
-    if (covers_all && !(*table_insert(&live->counting.known, (uintptr_t)symbols))++)
+    if (covers_all && !(*table_insert(&live->counting.searched, (uintptr_t)module))++)
         count_sites_find(requests, symbols, &entries);
     ARRAY_FOREACH(function, &requests->uncounted)
-        if (symbols_build_id_equal(&function->file, symbols_identity(symbols)))
+        if (!covers_all && symbols_build_id_equal(&function->file, symbols_identity(symbols)))
             ARRAY_PUSH(&entries, function->address);
     probe_server_unlock(recording);
     ARRAY_FOREACH(entry, &entries)
-        add_trap(live, module, *entry);
+        add_trap(live, module->bias + *entry);
 }
 
 /* Probes that have been planted go on counting, whatever happens to others later. */
@@ -74,9 +88,19 @@ void count_traps_update(struct live *live)
         return;
     bool covers_all = recording->settings.forbids_probes || !recording->library ||
                       (live->probes.failure && !live->probes.has_planted);
-    DEBUGGER_FOREACH_PROCESS(process, live->debugger)
-        for (struct module *module = process->modules; module; module = module->next)
+    DEBUGGER_FOREACH_PROCESS(process, live->debugger) {
+        DEBUGGER_VISIT(live->debugger, process);
+        for (struct module *module = process->modules; module && process_is_live(process);
+             module = module->next)
             cover_module(live, module, covers_all);
+    }
+}
+
+/* The next object at that address must be recorded anew. */
+void count_traps_forget_module(struct live *live, const struct module *module)
+{
+    table_remove(&live->counting.searched, (uintptr_t)module, NULL);
+    table_deinit(&live->counting.nodes);
 }
 
 void count_traps_stop(struct live *live)
@@ -84,6 +108,7 @@ void count_traps_stop(struct live *live)
     ARRAY_FOREACH(breakpoint, &live->counting.breakpoints)
         breakpoint_destroy(*breakpoint);
     ARRAY_DEINIT(&live->counting.breakpoints);
-    table_deinit(&live->counting.known);
+    table_deinit(&live->counting.searched);
+    table_deinit(&live->counting.firsts);
     table_deinit(&live->counting.nodes);
 }

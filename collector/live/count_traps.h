@@ -5,4 +5,5 @@
 
 /* Covers the objects that are loaded now. */
 void count_traps_update(struct live *live);
+void count_traps_forget_module(struct live *live, const struct module *module);
 void count_traps_stop(struct live *live);

@@ -31,8 +31,9 @@ struct live_probes {
 /* See count_traps.h. */
 struct live_counting {
     ARRAY(struct breakpoint *) breakpoints;
-    struct table known; /* the files that have been searched, and the functions that were found */
-    struct table nodes; /* by process and address: a stack node, or 1 for a recorded object */
+    struct table searched; /* the modules whose functions all have one */
+    struct table firsts;   /* by address: the index of the first that was made for it */
+    struct table nodes;    /* by process and address: a stack node, or 1 for a recorded object */
 };
 
 struct live {

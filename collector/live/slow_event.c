@@ -39,6 +39,14 @@ static void on_call_ended(void *context, const struct timed_call *call, struct t
                 CAUSE_NUMBER("cpu_ns", MIN(moment_cpu_ns(&call->start, &call->end), wall_ns))}});
 }
 
+static struct handler_means find_means(const struct handler *handler)
+{
+    const char *obstacle = call_probe_obstacle(handler->state);
+    if (!handler_is_enabled(handler))
+        return (struct handler_means){0};
+    return (struct handler_means){!obstacle, obstacle != NULL, .reason = obstacle};
+}
+
 static struct error *create(struct handler *handler)
 {
     struct live *live = handler->context;
@@ -55,6 +63,7 @@ static struct error *create(struct handler *handler)
     call_probe_set_enabled(probe, true);
     handler->breakpoint = call_follower_breakpoint(probe->follower);
     handler->fires_elsewhere = true;
+    handler->find_means = find_means;
     return NULL;
 }
 

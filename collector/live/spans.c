@@ -123,7 +123,8 @@ struct error *spans_add(struct live *live, const struct span_request *request, c
         .describe = request->label ? make_label : NULL,
         .ended = on_call_ended,
     };
-    struct error *error = call_probe_init(&source->probe, live, &plan, &(struct probed_span){.request = source->request});
+    struct error *error = call_probe_init(&source->probe, live, &plan,
+                                          &(struct probed_span){.request = source->request});
     if (error) {
         destroy_source(source);
         return error;

@@ -206,8 +206,9 @@ bool probe_object_emit(const struct probe_object *object, const struct probe_req
         while (jumps.count < code.patches.count) {
             const struct probe_patch *patch = &code.patches.items[jumps.count];
             bool is_relay = serves_relay(&(*group)->plan, patch->address - request->bias);
-            struct image_jump *jump = ARRAY_PUSH(
-                &jumps, (struct image_jump){patch->address, patch->origin, patch->length, .is_relay = is_relay});
+            struct image_jump *jump =
+                ARRAY_PUSH(&jumps, (struct image_jump){patch->address, patch->origin, patch->length,
+                                                       .is_relay = is_relay});
             memcpy(jump->original, patch->original, sizeof jump->original);
             memcpy(jump->replacement, patch->replacement, sizeof jump->replacement);
         }

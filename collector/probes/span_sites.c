@@ -205,7 +205,8 @@ static const char *push_inlined_ends(struct span_planning *planning, span_hook_a
         struct span_site end = new_site(planning);
         end.copy = begin->copy;
         reason = find_frame(symbols, *address, &end) ? reason : no_frame;
-        push_hook(hooks, (struct probe_point){.address = *address}, PROBE_ENTRY_SPAN_END, end, NULL);
+        push_hook(hooks, (struct probe_point){.address = *address}, PROBE_ENTRY_SPAN_END, end,
+                  NULL);
     }
     struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
     size_t count = symbols_resolve(symbols, place->address, frames);

@@ -96,7 +96,7 @@ struct open_span {
     uint16_t text_size, copy;
     uint8_t slot, serial;
     uint8_t flags; /* enum open_span_flag */
-    uint8_t form; /* enum span_label_form */
+    uint8_t form;  /* enum span_label_form */
     struct span_moment start, end;
     uint64_t end_frame; /* with SPAN_HAS_UNTIL */
     uint64_t number;
@@ -116,10 +116,10 @@ enum span_event {
  * probes. */
 struct span_site {
     uint8_t slot, serial;
-    uint8_t event;      /* enum span_event, for PROBE_ENTRY_SPAN_EVENT */
-    uint8_t flags;      /* enum open_span_flag, for a new span */
-    uint16_t copy;      /* tells inlined copies apart; 0 for the function itself */
-    uint16_t count;     /* of the label's words, or of the return addresses */
+    uint8_t event;  /* enum span_event, for PROBE_ENTRY_SPAN_EVENT */
+    uint8_t flags;  /* enum open_span_flag, for a new span */
+    uint16_t copy;  /* tells inlined copies apart; 0 for the function itself */
+    uint16_t count; /* of the label's words, or of the return addresses */
     uint8_t frame_register;
     bool needs_debugger; /* Only a process that is being debugged begins the span. */
     int32_t frame_offset;

@@ -72,6 +72,8 @@ struct handler {
      * `destroy`, unless that has cleared it. */
     struct breakpoint *breakpoint;
     bool fires_elsewhere; /* the breakpoint only leads to the event */
+    /* Set by a kind that makes probes of its own. */
+    struct handler_means (*find_means)(const struct handler *handler);
     bool fires_at_each_line;
     struct condition *condition;
     int process_number; /* of the process that was current when it was made, or 1 in a later run */

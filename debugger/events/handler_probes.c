@@ -330,6 +330,8 @@ void handler_probes_prepare(struct handler_probes *probes)
 struct handler_means handler_probes_means(const struct handler_probes *probes,
                                           struct handler *handler)
 {
+    if (handler->find_means && debugger_is_live(probes->debugger))
+        return handler->find_means(handler);
     if (!handler_filter_is_wanted(handler))
         return (struct handler_means){0};
     if (debugger_is_live(probes->debugger))

@@ -185,7 +185,8 @@ static void forget_unloaded(struct library_thread *writer)
             struct call_counter *counters = calls_of(each)->counters[i];
             struct dl_find_object found;
             for (size_t k = 0; counters && k < CALL_BLOCK_COUNTERS; k++)
-                if (counters[k].address && _dl_find_object((void *)counters[k].address, &found) != 0)
+                if (counters[k].address &&
+                    _dl_find_object((void *)counters[k].address, &found) != 0)
                     counters[k].address = 0;
         }
     }

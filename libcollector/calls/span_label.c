@@ -337,12 +337,14 @@ static inline void set_number(struct open_span *span, uint64_t number, bool is_s
 
 static __attribute__((noinline)) void run_steps(struct calls_thread *calls,
                                                 const struct probe_frame *frame,
-                                                const struct span_site *site, struct open_span *span)
+                                                const struct span_site *site,
+                                                struct open_span *span)
 {
     const struct probe_step *step = span_site_extra(site);
     const struct probe_step *end = step + site->count * sizeof(uint64_t) / sizeof *step;
-    struct label_run run = {
-        calls, frame, step, end, span->text, span->text + SPAN_LABEL_LIMIT - STEP_BYTES, UINT64_MAX};
+    struct label_run run = {calls,     frame,      step,
+                            end,       span->text, span->text + SPAN_LABEL_LIMIT - STEP_BYTES,
+                            UINT64_MAX};
     uint64_t stack[PROBE_PROGRAM_DEPTH + 4];
     while (step < end && run.out < run.limit) {
         if (step->operation == LABEL_NUMBER) {

@@ -109,7 +109,8 @@ static inline void drop_closed(struct call_block *block)
 }
 
 /* The span keeps an end that it has. */
-static inline __attribute__((always_inline)) void finish(const struct span_visit *visit, struct open_span *span, bool has_returned)
+static inline __attribute__((always_inline)) void finish(const struct span_visit *visit,
+                                                         struct open_span *span, bool has_returned)
 {
     bool is_finished = has_returned || (span->flags & SPAN_HAS_END);
     if (!(span->flags & SPAN_HAS_END))
@@ -162,9 +163,9 @@ static __attribute__((noinline)) bool clear_frame(const struct span_visit *visit
 
 static inline bool has_room(const struct call_block *block)
 {
-    return block &&
-           atomic_load_explicit(&block->used, memory_order_relaxed) + sizeof(struct open_span) +
-                   SPAN_LABEL_LIMIT + 8 <= block->capacity;
+    return block && atomic_load_explicit(&block->used, memory_order_relaxed) +
+                            sizeof(struct open_span) + SPAN_LABEL_LIMIT + 8 <=
+                        block->capacity;
 }
 
 static __attribute__((noinline)) bool make_room(const struct span_visit *visit)

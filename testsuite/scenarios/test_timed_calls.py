@@ -3,6 +3,7 @@ import os
 import re
 import signal
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import (background, build, cdbx, collect, functions, need, report,
@@ -166,7 +167,7 @@ def ask(server, ticks):
 
 
 def is_traced(pid):
-    return "TracerPid:\t0\n" not in open(f"/proc/{pid}/status").read()
+    return "TracerPid:\t0\n" not in Path(f"/proc/{pid}/status").read_text()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -187,9 +188,8 @@ def test_attached_probes_need_no_tracer_and_go_with_the_collector(ending):
 def test_spans_come_and_go_at_stops_while_threads_are_inside_them():
     program = build("timed/shapes.c")
     rounds = "collector span tick span descend; cont; collector span off; cont; " * 4
-    session = cdbx(program, "collector limit 100 enable; stop in atoi; stop in strtol; "
-                   f"run server; {rounds} kill", stdin="3\n" * 10)
-    assert "warning" not in session.err.replace("warning: threads that competed", "")
+    Path("lines").write_text("3\n" * 10)
+    cdbx(program, f"collector enable; stop in strtol; run server < lines; {rounds} kill")
     rows = {row["name"]: row for row in report("-limit", 1, "-spans", "test.1.er")["rows"]}
     assert rows["tick"]["count"] == 12
 

@@ -71,7 +71,7 @@ static double entry_and_exit_ns(const struct hot_function *hot)
 
 /* Counted calls tell how long one takes. Without them, that is guessed from where the samples fall.
  * Returns the evidence, or NULL if calls do not matter. */
-static char *judge_calls(const struct hot_function *hot, const struct call_costs *costs)
+static char *judge_calls(const struct hot_function *hot, const struct counted_costs *costs)
 {
     double calls = call_costs_count(costs, hot->function);
     double call_ns = call_costs_ns(costs, hot->function, true);
@@ -87,7 +87,7 @@ static char *judge_calls(const struct hot_function *hot, const struct call_costs
 
 static struct error *find_small_functions(struct advisor *advisor)
 {
-    CLEANUP(call_costs_deinit) struct call_costs costs;
+    CLEANUP(call_costs_deinit) struct counted_costs costs;
     call_costs_init(&costs, advisor->view, advisor->profile);
     ARRAY_FOREACH(hot, &advisor->hot) {
         size_t count = hot->code.instructions.count;

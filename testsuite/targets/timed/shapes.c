@@ -269,7 +269,7 @@ static void server(void)
     puts("ready");
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         tick_times(atoi(line));
-        puts(memcmp(code, descend, sizeof code) ? "patched" : "original");
+        puts(memcmp(code, (const char *)descend, sizeof code) ? "patched" : "original");
     }
 }
 

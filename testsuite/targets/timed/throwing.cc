@@ -12,7 +12,8 @@ struct guard {
     }
 };
 
-namespace shop {
+namespace shop
+{
 __attribute__((noipa)) int parse(const std::string &text, int depth)
 {
     guard kept;
