@@ -15,6 +15,25 @@ const char *session_failure_event(struct session *session)
     return session_state(session) == SESSION_CORE ? NULL : language_of_scope(&scope)->failure_event;
 }
 
+/* Events are found with native stacks, so a handler cannot use the names of a Python frame. */
+static struct handler_origin origin_of_handlers(struct session *session)
+{
+    struct handler_origin origin = {focus_frame(session), focus_scope(session)};
+    if (origin.frame && origin.frame->kind == FRAME_PYTHON)
+        origin.frame = origin.frame->host;
+    if (origin.scope.python.function)
+        origin.scope = scope_global(origin.scope.process);
+    return origin;
+}
+
+/* Passes `error` through. */
+static struct error *explain_python(struct session *session, struct error *error)
+{
+    return error && error->kind == ERROR_NOT_FOUND && focus_scope(session).python.function
+               ? error_prefix(error, "handlers know only native code and variables")
+               : error;
+}
+
 struct error *session_add_handler(struct session *session, const struct handler_request *request,
                                   int *id)
 {
@@ -22,9 +41,9 @@ struct error *session_add_handler(struct session *session, const struct handler_
     if (whole.event.line && !whole.event.name &&
         !(whole.event.name = session_source_position(session).file))
         return error_of_kind(ERROR_STATE, "there is no current source file; write FILE:LINE");
-    struct handler_origin origin = {focus_frame(session), focus_scope(session)};
+    struct handler_origin origin = origin_of_handlers(session);
     struct handler *handler;
-    TRY(handler_create(session->handlers, &whole, &origin, &handler));
+    TRY(explain_python(session, handler_create(session->handlers, &whole, &origin, &handler)));
     *id = handler->id;
     if (!request->is_unlisted)
         session_set_integer(session, "bpnum", *id);
@@ -103,7 +122,7 @@ void session_set_handler_body(struct session *session, int id, const char *body)
 struct error *session_set_handler_condition(struct session *session, int id, const char *condition)
 {
     struct handler *handler = handler_find(session->handlers, id);
-    struct handler_origin origin = {focus_frame(session), focus_scope(session)};
+    struct handler_origin origin = origin_of_handlers(session);
     return handler ? handler_set_condition(handler, condition, &origin) : NULL;
 }
 

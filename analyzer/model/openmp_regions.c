@@ -124,10 +124,10 @@ static uint32_t place_by_samples(struct pass *pass, uint32_t path, struct openmp
                                  bool is_time)
 {
     uint32_t region = *sampled_opener(pass, shape.body);
-    if (shape.body && region == ROOT_PATH)
-        return path;
     if (shape.body && pass->is_first)
         pass->model->estimated_region_events++;
+    if (shape.body && region == ROOT_PATH)
+        return path;
     return openmp_place(pass->model, path, region, is_time);
 }
 

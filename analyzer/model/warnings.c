@@ -62,11 +62,9 @@ static void warn_of_stacks(struct model *model)
     model_warn_of_runtimes(model);
     if (model->estimated_region_events)
         WARN(model,
-             "%" PRIu64
-             " stacks of OpenMP workers are in regions whose start was not recorded. Each "
-             "stands under the caller that was last sampled, so the shares of a region's callers "
-             "are "
-             "estimates; `viewmode machine` shows the stacks as recorded",
+             "%" PRIu64 " stacks of OpenMP workers are in regions whose start was not recorded. "
+             "Each stands under the caller that was last sampled in the same body, if any was, so "
+             "the shares of a region's callers are estimates",
              model->estimated_region_events);
     if (model->missed_releases)
         WARN(model, "%" PRIu64 " blocks were allocated again with no release recorded in between",

@@ -58,6 +58,9 @@ static const struct shell_advice advice[] = {
     {"record rec reverse-continue reverse-next reverse-step reverse-stepi reverse-nexti "
      "reverse-finish rc rn rs rsi rni checkpoint restart restore replay",
      "cdbx cannot run backwards, but \"pop\" goes back to before a call"},
+    {"py-bt py-bt-full py-up py-down py-list py-locals py-print",
+     "use \"where -p\", \"up -p\" and \"down -p\"; \"list\", \"dump\" and \"print\" work in a "
+     "Python frame"},
     {"tui layout focus refresh winheight update tabset",
      "\"dbxenv output_stop_lines 20\" shows more source at each stop"},
     {"target core core-file exec exec-file symbol symbol-file",

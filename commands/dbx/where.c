@@ -221,15 +221,44 @@ static struct error *parse_move(struct shell *shell, const struct invocation *ca
                : session_current_frame(session_of(shell), &(struct frame_info){0});
 }
 
+/* Moves by `count` of Python's frames, or as far as there are any. */
+static struct error *move_in_python(struct dbx *dbx, uint64_t count, bool is_up)
+{
+    struct frame_handle start;
+    CLEANUP(backtrace_deinit) struct backtrace backtrace = {0};
+    TRY(session_frame_beyond(dbx->session, 0, false, &start));
+    TRY(session_backtrace(dbx->session,
+                          &(struct backtrace_request){.thread = start.thread, .only_python = true},
+                          &backtrace));
+    const struct frame_info *reached = NULL;
+    for (size_t i = 0, total = backtrace.frames.count; i < total && count > 0; i++) {
+        const struct frame_info *frame = &backtrace.frames.items[is_up ? i : total - 1 - i];
+        if (is_up ? frame->handle.index > start.index : frame->handle.index < start.index) {
+            reached = frame;
+            count--;
+        }
+    }
+    if (!reached && count > 0)
+        return error_of_kind(ERROR_NOT_FOUND, "there is no Python frame further %s",
+                             is_up ? "up" : "down");
+    TRY(session_select_frame(dbx->session, reached ? reached->handle : start));
+    return show_current(dbx);
+}
+
 static struct error *run_move(struct shell *shell, const struct invocation *call)
 {
-    bool with_hidden;
-    const char *word;
+    bool with_hidden = false, in_python = call->argc > 1 && strcmp(call->argv[1], "-p") == 0;
+    const char *word = in_python ? call->argv[2] : NULL;
     uint64_t count = 1;
-    TRY(parse_move(shell, call, &with_hidden, &word));
+    if (in_python && call->argc > 3)
+        return command_usage_error(call->command);
+    if (!in_python)
+        TRY(parse_move(shell, call, &with_hidden, &word));
     if (word)
         TRY(units_parse_count(word, 0, INT32_MAX, &count));
     bool is_up = strcmp(call->command->name, "up") == 0;
+    if (in_python)
+        return move_in_python(dbx_of(shell), count, is_up);
     return move(dbx_of(shell), is_up ? (int64_t)count : -(int64_t)count, with_hidden);
 }
 
@@ -330,16 +359,16 @@ static const struct command commands[] = {
     },
     {
         .name = "up",
-        .arguments = "[-h] [COUNT]",
+        .arguments = "[-h | -p] [COUNT]",
         .summary = "Move to the caller's frame",
-        .help = "With -h it goes on past main.",
+        .help = "With -h it goes on past main. With -p only Python's frames count.",
         .example = "up 2",
         .flags = COMMAND_REPEATS,
         .run = run_move,
     },
     {
         .name = "down",
-        .arguments = "[-h] [COUNT]",
+        .arguments = "[-h | -p] [COUNT]",
         .summary = "Move back towards the innermost frame",
         .example = "down",
         .flags = COMMAND_REPEATS,

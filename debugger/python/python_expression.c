@@ -7,7 +7,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-enum { MOST_NODES = 200, MOST_KEYS = 1 << 22, LONGEST_KEY = 1 << 16 };
+/* Each level of an expression has a heap on the stack, so there may be few. */
+enum { MOST_NODES = 64, MOST_KEYS = 1 << 22, LONGEST_KEY = 1 << 16 };
 
 struct python_parser {
     const char *next;

@@ -14,6 +14,7 @@
     X(clock, 64) X(heap, 1088) X(locks, 64) X(openmp, 64) X(probes, 64) X(calls, 2816) X(io, 448)
 
 struct library_thread;
+struct machine_frame;
 
 /* Any may be NULL. Any may be called in a signal handler. */
 struct library_hooks {
@@ -39,6 +40,9 @@ struct library_hooks {
     /* Objects may have been loaded: the library is starting, or the target calls dlopen again. This
      * one is never called in a signal handler, and may take the loader's locks. */
     void (*load)(void);
+    /* The caller of the function that owns `frame` is about to start a thread at `routine`. No lock
+     * is held. */
+    void (*create_thread)(const void *routine, const struct machine_frame *frame);
 
     /* These are called between thread_enter and thread_leave, so they can write records. */
 

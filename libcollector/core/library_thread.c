@@ -363,6 +363,8 @@ int wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                         void *(*function)(void *), void *argument)
 {
     struct library_thread *carrier = send_start(function, argument);
+    if (carrier)
+        HOOKS_CALL(create_thread, (const void *)function, MACHINE_FRAME());
     uint64_t revealed = signals_reveal_mask();
     int error = library.real.pthread_create(thread, attributes, carrier ? run_thread : function,
                                             carrier ? carrier : argument);

@@ -94,4 +94,5 @@ const struct library_hooks openmp_hooks = {
     .adopt = forget_records,
     .attach = forget_records,
     .load = openmp_wrap_runtimes,
+    .create_thread = openmp_wrap_starter,
 };

@@ -26,3 +26,6 @@ void openmp_region_enter(const struct openmp_region *region);
 
 /* runtimes.c: sends the calls that open regions, in every runtime loaded so far, to wrappers. */
 void openmp_wrap_runtimes(void);
+/* The same without the loader's lock, for a runtime that starts a thread at `routine`. Only the
+ * objects on the calling thread's stack are rebound, since no other is sure to stay loaded. */
+void openmp_wrap_starter(const void *routine, const struct machine_frame *frame);

@@ -4,7 +4,9 @@
  * the plug-ins that brought it. Each runtime gets a set of wrappers of its own. A wrapper passes on
  * a body of the library's in place of the program's, so that every thread of the team is seen. */
 #include "libcollector/core/dynamic_tables.h"
+#include "libcollector/core/global_lock.h"
 #include "libcollector/openmp/regions.h"
+#include "libcollector/stacks/stack_capture.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -41,6 +43,7 @@ struct openmp_runtime {
 
 #define ONE_MORE(n) +1
 static struct openmp_runtime runtimes[0 EACH_RUNTIME(ONE_MORE)];
+static _Atomic bool has_callers_to_rebind;
 
 struct gnu_region {
     void *reductions; /* GOMP_parallel_reductions reads this from the start of the body's data */
@@ -159,21 +162,22 @@ static struct openmp_runtime *claim_place(const struct openmp_runtime *found)
     return NULL;
 }
 
-/* The loader's lock lets only one thread at a time run a callback of dl_iterate_phdr. */
-static int redirect_runtime(struct dl_phdr_info *info, UNUSED size_t size, void *has_found)
+/* The global lock keeps two threads from changing the protection of one page. Returns whether the
+ * object is a runtime that had not been wrapped. */
+static bool redirect_runtime(const struct dynamic_tables *tables)
 {
-    struct dynamic_tables tables;
     struct openmp_runtime found;
-    if (!strstr(info->dlpi_name, "omp") || !dynamic_tables_of_loaded(&tables, info) ||
-        !read_runtime(&tables, &found))
-        return 0;
+    if (!read_runtime(tables, &found))
+        return false;
+    GLOBAL_LOCK_SCOPE();
     const struct openmp_runtime *runtime = claim_place(&found);
     for (size_t i = 0; runtime && i < OPENER_COUNT; i++)
-        if (runtime->openers[i] &&
-            dynamic_tables_redirect(&tables, dynamic_tables_find_function(&tables, opener_names[i]),
-                                    wrappers[runtime - runtimes][i]) == 0)
-            *(bool *)has_found = true;
-    return 0;
+        if (runtime->openers[i])
+            dynamic_tables_redirect(tables, dynamic_tables_find_function(tables, opener_names[i]),
+                                    wrappers[runtime - runtimes][i]);
+    if (runtime)
+        has_callers_to_rebind = true;
+    return runtime;
 }
 
 static void *choose_wrapper(UNUSED void *context, const char *name, void *current)
@@ -188,19 +192,70 @@ static void *choose_wrapper(UNUSED void *context, const char *name, void *curren
 }
 
 /* A runtime's calls of its own openers stay as they are. */
-static int rebind_callers(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *context)
+static void rebind_caller(const struct dynamic_tables *tables)
+{
+    GLOBAL_LOCK_SCOPE();
+    if (!dynamic_tables_find_function(tables, "omp_get_num_threads"))
+        dynamic_tables_rebind(tables, choose_wrapper, NULL);
+}
+
+static bool may_be_runtime(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    return strstr(name ?: path, "omp");
+}
+
+static int redirect_listed(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *context)
 {
     struct dynamic_tables tables;
-    if (dynamic_tables_of_loaded(&tables, info) &&
-        !dynamic_tables_find_function(&tables, "omp_get_num_threads"))
-        dynamic_tables_rebind(&tables, choose_wrapper, NULL);
+    if (may_be_runtime(info->dlpi_name) && dynamic_tables_of_loaded(&tables, info))
+        redirect_runtime(&tables);
+    return 0;
+}
+
+static int rebind_listed(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *context)
+{
+    struct dynamic_tables tables;
+    if (dynamic_tables_of_loaded(&tables, info))
+        rebind_caller(&tables);
     return 0;
 }
 
 void openmp_wrap_runtimes(void)
 {
-    bool has_found = false;
-    dl_iterate_phdr(redirect_runtime, &has_found);
-    if (has_found)
-        dl_iterate_phdr(rebind_callers, NULL);
+    dl_iterate_phdr(redirect_listed, NULL);
+    if (atomic_exchange(&has_callers_to_rebind, false))
+        dl_iterate_phdr(rebind_listed, NULL);
+}
+
+static bool open_tables(struct dynamic_tables *tables, const struct dl_find_object *found)
+{
+    dynamic_tables_init(tables, found->dlfo_link_map->l_addr, found->dlfo_link_map->l_ld);
+    return tables->symbols && elf_headers_of_loaded(&tables->headers, found) &&
+           !binding_range_holds(&library.binding.own, (uintptr_t)tables->symbols);
+}
+
+void openmp_wrap_starter(const void *routine, const struct machine_frame *frame)
+{
+    enum { MOST_CALLERS = 16 };
+    struct dl_find_object found;
+    struct dynamic_tables tables;
+    if (_dl_find_object((void *)routine, &found) != 0 ||
+        !may_be_runtime(found.dlfo_link_map->l_name) || !open_tables(&tables, &found) ||
+        !redirect_runtime(&tables))
+        return;
+    struct library_thread *thread = thread_enter();
+    if (!thread)
+        return;
+    uint64_t callers[MOST_CALLERS];
+    size_t count = stack_capture_addresses(thread, frame, callers, MOST_CALLERS);
+    thread_leave(thread);
+    const struct link_map *last = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (_dl_find_object((void *)callers[i], &found) != 0 || found.dlfo_link_map == last)
+            continue;
+        last = found.dlfo_link_map;
+        if (open_tables(&tables, &found))
+            rebind_caller(&tables);
+    }
 }

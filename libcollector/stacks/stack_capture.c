@@ -314,6 +314,17 @@ static uint32_t capture_from_last_stack(struct library_thread *thread,
     return stack;
 }
 
+size_t stack_capture_addresses(struct library_thread *thread, const struct machine_frame *frame,
+                               uint64_t *addresses, size_t capacity)
+{
+    const struct unwind_space space = space_of(thread);
+    struct unwind_cursor cursor;
+    size_t count;
+    begin_walk(&cursor, thread, &space, NULL, frame);
+    unwind_stack(&cursor, addresses, capacity, &count);
+    return count;
+}
+
 uint32_t stack_capture_interrupted(struct library_thread *thread, const ucontext_t *context)
 {
     return unwind_whole(thread, &stacks_of(thread)->for_handler, context, NULL);

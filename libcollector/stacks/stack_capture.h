@@ -32,6 +32,11 @@ HOOKS_DEFINE_STATE_OF(stacks)
 /* For `thread->handler_stream`. */
 uint32_t stack_capture_interrupted(struct library_thread *thread, const ucontext_t *context);
 
+/* Stores an address in each of the innermost callers of the function that owns `frame`, and returns
+ * how many. Records nothing. */
+size_t stack_capture_addresses(struct library_thread *thread, const struct machine_frame *frame,
+                               uint64_t *addresses, size_t capacity);
+
 uint32_t stack_capture_slowly(struct library_thread *thread, const struct machine_frame *frame);
 
 /* The part of stack_capture that changes nothing and calls nothing. False if that is not enough. */

@@ -109,7 +109,7 @@ def test_the_source_of_a_routine_includes_its_loop(compiler, flags):
 
 
 def test_fortran():
-    collect("-p", "hi", build("runtimes/triangle.f90", "-fopenmp", "-fno-inline", "-J.",
+    collect("-p", "hi", build("runtimes/triangle.f90", "-fopenmp", "-J.",
                               compiler="gfortran"), env=SLEEPING)
     rows = functions()
     [body] = [name for name in rows if "_omp_fn" in name]
@@ -127,12 +127,12 @@ def test_plugins_with_a_runtime_each():
     assert "OpenMP" not in warnings()
 
 
-def test_regions_with_no_records_are_placed_by_samples_and_said_to_be():
-    """The runtime comes with the last call of dlopen, so the library never wraps it."""
-    plugin = build(REGIONS, "-fopenmp", "-shared", "-fPIC")
-    collect("-p", "hi", build("runtimes/plugins.c"), "even", plugin, env=SLEEPING)
-    assert share_of_work("main", "run", "uneven", "work") > 0.6
-    assert "regions whose start was not recorded" in warnings()
+@both_runtimes
+def test_a_runtime_that_comes_with_the_last_plugin_is_followed_from_its_second_region(compiler):
+    plugin = build(REGIONS, "-fopenmp", "-shared", "-fPIC", compiler=compiler)
+    collect("-p", "hi", build("runtimes/plugins.c"), "callers", plugin, env=SLEEPING)
+    assert share_of_work("main", "run", "heavy_caller", "work") == pytest.approx(0.72, abs=0.15)
+    assert share_of_work("main", "run", "light_caller", "work") == pytest.approx(0.25, abs=0.15)
 
 
 def test_a_static_program_is_placed_by_samples():
@@ -141,3 +141,4 @@ def test_a_static_program_is_placed_by_samples():
     assert share_of_work("main", "run", "uneven", "work") > 0.6
     assert not any(name.startswith(("gomp_", "GOMP_")) and row["e.totalcpu"]
                    for name, row in functions().items())
+    assert "regions whose start was not recorded" in warnings()

@@ -140,6 +140,15 @@ def test_moving_among_frames_and_what_cannot_be_done_there():
     assert "[1] " in native and not python_frames(native)
 
 
+def test_moving_among_only_pythons_frames():
+    _, two, far, beyond, back, watch, line = answers(
+        ["up -p 2", "up -p 99", "up -p", "down -p 4", "stop change item", "stop at 90"])
+    assert [python_frames(each)[0][0] for each in (two, far, back)] == [
+        "Table.fill", "<module>", "stop_here"]
+    assert "no Python frame further up" in beyond
+    assert "handlers know only native code" in watch and "cdbx:" in line
+
+
 def test_an_address_can_be_cast_with_no_debug_information():
     _, _, cast, plain, junk = answers(
         ["set $a = id(values[42])", "print (PyObject *)$a", "print +p (PyObject *)$a",

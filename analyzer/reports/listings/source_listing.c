@@ -46,10 +46,10 @@ static void include_body(struct excerpt *excerpt, struct symbols *symbols, uint6
     if (!openmp_is_body(symbols_code_at(symbols, address, &range)->name) ||
         table_find(included, range.start))
         return;
-    const struct symbols_function *body =
-        levels[symbols_resolve(symbols, address, levels) - 1].function;
-    if (!is_same_file(body->file, excerpt->file) || (uint32_t)body->line < excerpt->first ||
-        (uint32_t)body->line > excerpt->last + 1)
+    /* gfortran does not say where a body is declared, so its first instruction must. */
+    struct symbols_frame entry = levels[symbols_resolve(symbols, range.start, levels) - 1];
+    if (!is_same_file(entry.file, excerpt->file) || (uint32_t)entry.line < excerpt->first ||
+        (uint32_t)entry.line > excerpt->last + 1)
         return;
     table_insert(included, range.start);
     FOREACH_INSTRUCTION(instruction, symbols, range) {

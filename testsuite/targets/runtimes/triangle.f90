@@ -18,7 +18,7 @@ program main
   real(8) :: x(6000) = 0
   real :: seconds = 0
   do while (seconds < 0.6)
-    call triangle(x, 6000)
+    call triangle(x, size(x))
     call cpu_time(seconds)
   end do
   print *, x(7) > 0
