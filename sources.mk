@@ -296,6 +296,8 @@ target_sources = \
 	libcollector/io/io_hooks.c \
 	libcollector/io/io_naming.c \
 	libcollector/io/io_state.h \
+	libcollector/io/io_writing.h \
+	libcollector/io/quick_hold.h \
 	libcollector/lifetime.c \
 	libcollector/locks/deadlock_detector.c \
 	libcollector/locks/deadlock_detector.h \

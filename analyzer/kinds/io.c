@@ -6,6 +6,7 @@
 enum {
     NESTING_LIMIT = 8, /* of calls in signal handlers that interrupt calls */
     LARGEST_ERROR = 4095,
+    ENDED_THREADS_KEPT = 1024,
 };
 
 #define SHORTEST_SLICE_NS NS_PER_MS
@@ -30,7 +31,8 @@ struct io_thread_reading {
     ARRAY(struct named_descriptor) descriptors;
     ARRAY(struct begun_call) calls; /* the innermost is last */
     struct record_io_argument argument;
-    bool has_argument, has_totals;
+    bool has_argument, has_totals, is_listed, has_ended;
+    uint32_t sibling;               /* another listed thread of its process, plus one; or 0 */
     struct record_io_totals totals; /* the kernel's last, plus the calls recorded since */
     uint64_t largest_call_bytes;
     int64_t unended_reads, unended_writes; /* that `totals` does not hold */
@@ -38,6 +40,11 @@ struct io_thread_reading {
 
 struct io_reading {
     ARRAY(struct io_thread_reading) threads;
+    ARRAY(uint32_t) last_threads; /* by process: the start of its list of threads, plus one */
+    /* Calls still follow the record of an end: `exit` flushes stdio after its last handler. So the
+     * latest threads that have ended, each plus one, keep their names. */
+    uint32_t ended[ENDED_THREADS_KEPT];
+    size_t ended_count;
     struct io_file no_file, not_open;
 };
 
@@ -62,7 +69,7 @@ static void deinit_thread(struct io_thread_reading *thread)
     table_deinit(&thread->places);
     ARRAY_DEINIT(&thread->descriptors);
     ARRAY_DEINIT(&thread->calls);
-    *thread = (struct io_thread_reading){0};
+    thread->has_totals = false;
 }
 
 static void deinit_reading(void *state)
@@ -71,6 +78,7 @@ static void deinit_reading(void *state)
     ARRAY_FOREACH(thread, &reading->threads)
         deinit_thread(thread);
     ARRAY_DEINIT(&reading->threads);
+    ARRAY_DEINIT(&reading->last_threads);
 }
 
 static void note_descriptor(struct pass *pass, struct io_thread_reading *thread,
@@ -341,6 +349,12 @@ static void take_io(struct pass *pass, struct event *event)
         reading->not_open = io_names_nothing(&pass->model->builder.names, true);
     }
     struct io_thread_reading *thread = ARRAY_EXTEND_TO(&reading->threads, event->thread);
+    if (UNLIKELY(!thread->is_listed)) {
+        uint32_t *last = ARRAY_EXTEND_TO(&reading->last_threads, event->process);
+        thread->sibling = *last;
+        thread->is_listed = true;
+        *last = event->thread + 1;
+    }
     if (event->record->kind == RECORD_IO_BEGIN)
         begin_call(pass, thread, event);
     else if (event->record->kind == RECORD_IO_END)
@@ -353,21 +367,33 @@ static void take_io(struct pass *pass, struct event *event)
         compare_totals(pass, thread, *event);
 }
 
+static void end_thread(struct pass *pass, uint32_t index, uint64_t time_ns)
+{
+    struct io_reading *reading = reading_of(pass);
+    struct io_thread_reading *thread = &reading->threads.items[index];
+    ARRAY_FOREACH(call, &thread->calls)
+        deliver_unended(pass, index, call, time_ns);
+    thread->calls.count = 0;
+    if (thread->has_ended)
+        return;
+    thread->has_ended = true;
+    uint32_t *oldest = &reading->ended[reading->ended_count++ % ENDED_THREADS_KEPT];
+    if (*oldest)
+        deinit_thread(&reading->threads.items[*oldest - 1]);
+    *oldest = index + 1;
+}
+
 static void end_threads(struct pass *pass, const struct event *cause, uint32_t process,
                         uint32_t only)
 {
-    struct io_reading *reading = reading_of(pass);
-    size_t end = only == ANY_THREAD ? SIZE_MAX : (size_t)only + 1;
-    for (uint32_t i = only == ANY_THREAD ? 0 : only; i < MIN(end, reading->threads.count); i++) {
-        if (pass->model->catalog.threads.items[i].process != process)
-            continue;
-        ARRAY_FOREACH(call, &reading->threads.items[i].calls)
-            deliver_unended(pass, i, call, cause->time_ns);
-        reading->threads.items[i].calls.count = 0;
-        /* A thread's last destructors, and libc itself, may still make calls. */
-        if (only == ANY_THREAD)
-            deinit_thread(&reading->threads.items[i]);
-    }
+    const struct io_reading *reading = reading_of(pass);
+    if (only < reading->threads.count)
+        end_thread(pass, only, cause->time_ns);
+    if (only != ANY_THREAD || process >= reading->last_threads.count)
+        return;
+    for (uint32_t each = reading->last_threads.items[process]; each;
+         each = reading->threads.items[each - 1].sibling)
+        end_thread(pass, each - 1, cause->time_ns);
 }
 
 static struct error *each_open_call(const struct pass *pass, uint32_t experiment,

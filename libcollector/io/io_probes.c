@@ -5,87 +5,23 @@
  * and so may cancellation, so that way changes nothing but the end of the stream. A call that needs
  * more, such as a new stack or name, starts again with signals blocked. */
 #include "libcollector/core/own_stack.h"
-#include "libcollector/io/io_state.h"
-#include "libcollector/probes/probe_entry.h"
+#include "libcollector/io/io_writing.h"
+#include "libcollector/io/quick_hold.h"
 #include "libcollector/stacks/stack_capture.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARE static __attribute__((noinline, cold))
-
-/* Holds the thread in a way that longjmp and cancellation undo. */
-struct quick_hold {
-    struct _pthread_cleanup_buffer cleanup;
-    struct _pthread_cleanup_buffer **list;
-    struct library_thread *thread;
-    const uint8_t *next; /* the stream's, or NULL until the thread is held */
-    uint64_t time_ns;
-};
-
-static void undo_hold(void *context)
-{
-    const struct quick_hold *hold = context;
-    struct stream *stream = &hold->thread->stream;
-    if (hold->next && stream->next == hold->next)
-        stream->time_ns = hold->time_ns;
-    else if (hold->next)
-        stream_publish(stream, stream->next);
-    hold->thread->slot->io_start_ns = 0;
-    io_of(hold->thread)->clock.last_ticks = 0;
-    thread_leave(hold->thread);
-}
-
-INLINE void release_quickly(struct quick_hold *hold)
-{
-    hold->next = NULL;
-    thread_leave(hold->thread);
-    atomic_signal_fence(memory_order_seq_cst);
-    *hold->list = hold->cleanup.__prev;
-}
-
-INLINE bool hold_quickly(struct quick_hold *hold, struct library_thread *thread)
-{
-    if (!thread || atomic_load_explicit(&thread->busy, memory_order_relaxed) ||
-        !io_process.cleanup_offset)
-        return false;
-    hold->list = (void *)((char *)__builtin_thread_pointer() + io_process.cleanup_offset);
-    hold->thread = thread;
-    hold->next = NULL;
-    hold->cleanup.__routine = undo_hold;
-    hold->cleanup.__arg = hold;
-    hold->cleanup.__prev = *hold->list;
-    atomic_signal_fence(memory_order_seq_cst);
-    *hold->list = &hold->cleanup;
-    atomic_signal_fence(memory_order_seq_cst);
-    if (UNLIKELY(!thread_hold(thread, &thread->busy) || !stream_is_ready(&thread->stream))) {
-        release_quickly(hold);
-        return false;
-    }
-    hold->time_ns = thread->stream.time_ns;
-    atomic_signal_fence(memory_order_seq_cst);
-    hold->next = thread->stream.next;
-    atomic_signal_fence(memory_order_seq_cst);
-    return true;
-}
 
 RARE void call_out(void (*function)(void *), void *context)
 {
     machine_probed_call_out(function, context);
 }
 
-INLINE struct span_moment read_clock(struct library_thread *thread)
-{
-    struct span_moment now = probe_clock_read(&io_of(thread)->clock);
-    now.time_ns = MAX(now.time_ns, thread->stream.time_ns);
-    return now;
-}
-
-INLINE bool renames(const struct io_pending *call)
+IO_INLINE bool renames(const struct io_pending *call)
 {
     enum io_family family = io_call_row(call->call)->family;
     return call->renaming || family == IO_FAMILY_CLOSE || family == IO_FAMILY_CONNECT;
@@ -118,8 +54,8 @@ RARE void drop_oldest(struct io_thread *io)
 }
 
 /* The place for a new call, which counts once `depth` is raised. */
-INLINE struct io_pending *next_pending(struct io_thread *io, const struct probe_frame *frame,
-                                       bool is_routine, uint64_t number)
+IO_INLINE struct io_pending *next_pending(struct io_thread *io, const struct probe_frame *frame,
+                                          bool is_routine, uint64_t number)
 {
     if (UNLIKELY(io->depth == IO_NESTING))
         drop_oldest(io);
@@ -133,54 +69,8 @@ INLINE struct io_pending *next_pending(struct io_thread *io, const struct probe_
     return call;
 }
 
-INLINE uint8_t *put_small(uint8_t *out, uint64_t number)
-{
-    if (LIKELY(number < 0x80)) {
-        *out = (uint8_t)number;
-        return out + 1;
-    }
-    if (LIKELY(number < 0x4000)) {
-        out[0] = (uint8_t)(number | 0x80);
-        out[1] = (uint8_t)(number >> 7);
-        return out + 2;
-    }
-    return coding_put_number(out, number);
-}
-
-/* stream_begin_event, for a stream that has room and a time that is not before its last. */
-INLINE uint8_t *begin_record(struct stream *stream, enum record_kind kind, uint64_t time_ns)
-{
-    uint8_t *out = stream->next;
-    uint64_t step_ns = time_ns - stream->time_ns;
-    stream->time_ns = time_ns;
-    *out = (uint8_t)kind;
-    return put_small(out + 2, 2 * step_ns);
-}
-
-static bool make_room(struct stream *stream)
-{
-    return stream_is_ready(stream) || stream_make_room(stream, STREAM_SHORT_RECORD, false);
-}
-
-/* This and write_end need a stream that has room. */
-INLINE void write_begin(struct library_thread *thread, struct io_pending *call, uint32_t stack,
-                        struct io_descriptors descriptors)
-{
-    struct span_moment start = read_clock(thread);
-    uint8_t *out = begin_record(&thread->stream, RECORD_IO_BEGIN, start.time_ns);
-    out = put_small(out, stack);
-    *out++ = call->call;
-    out = put_small(out, descriptors.descriptor);
-    out = put_small(out, descriptors.source);
-    stream_end_event(&thread->stream, out);
-    call->start_ns = start.time_ns;
-    call->start_cpu_ns = start.cpu_ns;
-    thread->slot->io_stopped_ns = start.stopped_ns;
-    atomic_store_explicit(&thread->slot->io_start_ns, start.time_ns, memory_order_release);
-}
-
 /* Whether the call is given a path or an address. A message header cannot be read safely here. */
-INLINE bool may_have_argument(const struct io_pending *call)
+IO_INLINE bool may_have_argument(const struct io_pending *call)
 {
     const struct io_call_row *row = io_call_row(call->call);
     if (LIKELY(row->subject == IO_SUBJECT_DESCRIPTOR))
@@ -193,8 +83,9 @@ INLINE bool may_have_argument(const struct io_pending *call)
            row->subject == IO_SUBJECT_PATH_AT;
 }
 
-INLINE bool begin_if_stack_is_known(struct library_thread *thread, const struct probe_frame *frame,
-                                    struct io_pending *call, struct io_descriptors descriptors)
+IO_INLINE bool begin_if_stack_is_known(struct library_thread *thread,
+                                       const struct probe_frame *frame, struct io_pending *call,
+                                       struct io_descriptors descriptors)
 {
     struct machine_frame saved;
     const struct machine_frame *caller = machine_probed_borrow(frame, &saved);
@@ -206,8 +97,8 @@ INLINE bool begin_if_stack_is_known(struct library_thread *thread, const struct 
     return has_stack;
 }
 
-INLINE bool begin_quickly(struct library_thread *thread, const struct probe_frame *frame,
-                          struct io_pending *call)
+IO_INLINE bool begin_quickly(struct library_thread *thread, const struct probe_frame *frame,
+                             struct io_pending *call)
 {
     const struct io_thread *io = io_of(thread);
     struct io_descriptors descriptors =
@@ -289,14 +180,22 @@ RARE void forget_left_call(struct io_thread *io, uint64_t sp)
         io->depth--;
 }
 
-/* A task that `clone` made without thread-local storage of its own sees another's. */
-INLINE bool is_stranger(const struct library_thread *thread)
+static void read_tid(void *tid)
 {
-    return UNLIKELY(library.has_raw_threads) && thread &&
-           machine_call(SYS_gettid, 0, 0, 0, 0) != thread->tid;
+    *(pid_t *)tid = gettid();
 }
 
-INLINE bool is_wanted(const struct probe_frame *frame, bool is_routine, uint64_t number)
+/* A task that `clone` made without thread-local storage of its own sees another's. */
+IO_INLINE bool is_stranger(const struct library_thread *thread)
+{
+    pid_t tid;
+    if (LIKELY(!library.has_raw_threads) || !thread)
+        return false;
+    call_out(read_tid, &tid);
+    return tid != thread->tid;
+}
+
+IO_INLINE bool is_wanted(const struct probe_frame *frame, bool is_routine, uint64_t number)
 {
     enum io_call_number call = io_call_of_system_call(number);
     uint64_t arguments[MACHINE_CALL_ARGUMENTS];
@@ -348,7 +247,7 @@ APART void begin_any_call(const struct probe_frame *frame, bool is_routine, uint
 }
 
 /* The call that was made at this depth of the stack, or NULL. */
-INLINE struct io_pending *find_pending(struct io_thread *io, const struct probe_frame *frame)
+IO_INLINE struct io_pending *find_pending(struct io_thread *io, const struct probe_frame *frame)
 {
     for (unsigned i = io->depth; i-- > 0;)
         if (LIKELY(io->pending[i].sp == frame->registers[UNWIND_SP]))
@@ -356,24 +255,8 @@ INLINE struct io_pending *find_pending(struct io_thread *io, const struct probe_
     return NULL;
 }
 
-INLINE void write_end(struct library_thread *thread, const struct io_pending *call, int64_t result,
-                      struct span_moment end)
-{
-    uint64_t end_ns = MAX(end.time_ns, thread->stream.time_ns);
-    uint64_t duration_ns = end_ns - call->start_ns;
-    int64_t off_cpu_ns = (int64_t)(duration_ns - (end.cpu_ns - call->start_cpu_ns));
-    uint64_t waited_ns = LIKELY(off_cpu_ns < (int64_t)NS_PER_US) /* as the clocks are estimates */
-                             ? 0
-                             : MIN((uint64_t)off_cpu_ns, duration_ns);
-    uint8_t *out = begin_record(&thread->stream, RECORD_IO_END, end_ns);
-    out = put_small(out, 2 * duration_ns);
-    out = put_small(out, coding_zigzag((uint64_t)result));
-    out = put_small(out, waited_ns);
-    stream_end_event(&thread->stream, out);
-}
-
 /* The kernel has just written to the message's header, so it can be read. */
-INLINE bool has_sender(const struct io_pending *call)
+IO_INLINE bool has_sender(const struct io_pending *call)
 {
     const struct io_call_row *row = io_call_row(call->call);
     const struct msghdr *message = (const struct msghdr *)call->arguments[1];
@@ -383,7 +266,7 @@ INLINE bool has_sender(const struct io_pending *call)
                                                  : true);
 }
 
-INLINE bool has_plain_result(const struct io_pending *call, int64_t result)
+IO_INLINE bool has_plain_result(const struct io_pending *call, int64_t result)
 {
     const struct io_call_row *row = io_call_row(call->call);
     return result < 0 || !call->start_ns ||
@@ -392,7 +275,7 @@ INLINE bool has_plain_result(const struct io_pending *call, int64_t result)
 }
 
 /* What is recorded as the result of a call whose own is plain. */
-INLINE int64_t plain_result(const struct io_pending *call, int64_t result)
+IO_INLINE int64_t plain_result(const struct io_pending *call, int64_t result)
 {
     enum io_family family = io_call_row(call->call)->family;
     if (LIKELY(family <= IO_FAMILY_COPY) || result < 0)
@@ -401,8 +284,8 @@ INLINE int64_t plain_result(const struct io_pending *call, int64_t result)
 }
 
 /* Also drops the calls of handlers that never returned. */
-INLINE void pop_pending(struct library_thread *thread, const struct io_pending *call,
-                        int64_t result)
+IO_INLINE void pop_pending(struct library_thread *thread, const struct io_pending *call,
+                           int64_t result)
 {
     struct io_thread *io = io_of(thread);
     enum io_family family = io_call_row(call->call)->family;
@@ -465,8 +348,8 @@ APART void end_any_call(struct library_thread *thread, const struct probe_frame 
 
 /* Reads and writes on a descriptor are nearly all calls. This is begin_any_call with only what they
  * need, and returns false, having done nothing, if that is not enough. */
-INLINE bool begin_transfer(struct library_thread *thread, const struct probe_frame *frame,
-                           bool is_routine, uint64_t number)
+IO_INLINE bool begin_transfer(struct library_thread *thread, const struct probe_frame *frame,
+                              bool is_routine, uint64_t number)
 {
     struct io_thread *io = io_of(thread);
     enum io_call_number call = io_call_of_system_call(number);

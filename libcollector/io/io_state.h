@@ -7,6 +7,8 @@
 #include "libcollector/core/region.h"
 #include "libcollector/probes/probe_clock.h"
 
+#define IO_INLINE static inline __attribute__((always_inline))
+
 enum {
     IO_OFF = LIBRARY_SKIPS_ALL(io),
     IO_NESTING = 4,

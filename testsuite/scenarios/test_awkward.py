@@ -11,11 +11,11 @@ import pytest
 from harness import TARGETS, build, cpu, functions, made_once, report, run
 
 FOLDER = TARGETS / "awkward"
-COLLECT = ["cdbx-collect", "-p", "hi", "-H", "on", "-s", "100", "./program"]
+COLLECT = ["cdbx-collect", "-p", "hi", "-H", "on", "-s", "100", "-i", "on", "./program"]
 DEBUG = ["cdbx", "-q", "-c",
          "ignore USR1; ignore TERM; ignore SEGV;"
          "collector profile timer 1m; collector heaptrace on;"
-         "collector synctrace on; collector enable; run; quit", "./program"]
+         "collector synctrace on; collector iotrace on; collector enable; run; quit", "./program"]
 MOST_LOST_SHARE = 0.3  # of the CPU time that a function is expected to have
 
 

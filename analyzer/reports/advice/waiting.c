@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#define SHORTEST_RUN_NS (100 * NS_PER_MS)
+#define SHORTEST_RUN_NS (200 * NS_PER_MS)
 /* What one preemption may have cost, on a machine with several tasks for each CPU. */
 #define PREEMPTION_NS (25 * NS_PER_MS)
 enum { WAITS_PER_PREEMPTION = 8, FEWEST_WAITS = 50 };

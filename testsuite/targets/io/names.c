@@ -61,5 +61,11 @@ int main(void)
         execlp("sh", "sh", "-c", "printf %512s x", (char *)NULL);
     }
     reap(child);
+    if ((child = fork()) == 0) {
+        FILE *late = fopen("late", "w");
+        fputs("written by exit", late);
+        exit(0);
+    }
+    reap(child);
     return 0;
 }
