@@ -1,5 +1,7 @@
 #include "engine/value_words.h"
 
+#include "common/text.h"
+#include "debugger/python/python.h"
 #include "debugger/values/format_printf.h"
 #include "debugger/values/value_text.h"
 #include "engine/session_state.h"
@@ -111,6 +113,56 @@ static void read_text(const struct value *value, size_t limit, struct variable_c
                           longer.size > result->text.size;
 }
 
+static void read_python_integer(struct python_heap *heap, uint64_t address,
+                                struct variable_contents *result)
+{
+    enum { MOST_DIGITS = 127 / PYTHON_DIGIT_BITS };
+    struct python_integer integer = python_integer_read(heap, address);
+    if (integer.digit_count > MOST_DIGITS)
+        return;
+    for (uint64_t index = integer.digit_count; index-- > 0;)
+        result->integer =
+            (result->integer << PYTHON_DIGIT_BITS) +
+            python_heap_number(heap, integer.digits + index * sizeof(uint32_t), sizeof(uint32_t));
+    result->integer *= integer.is_negative ? -1 : 1;
+    result->kind = CONTENTS_INTEGER;
+}
+
+static void read_python_text(struct python_heap *heap, uint64_t address, size_t limit,
+                             struct variable_contents *result)
+{
+    struct python_characters text;
+    result->has_text = python_find_characters(&heap->memory.reader, address, &text);
+    for (uint64_t index = 0; result->has_text && index < MIN(text.count, limit); index++) {
+        uint32_t code = 0;
+        result->has_text =
+            python_read(&heap->memory.reader, text.address + index * text.width, &code, text.width);
+        if (!text_append_character(&result->text, (wchar_t)code))
+            buffer_format(&result->text, "\\u%04x", code);
+    }
+    result->is_text_cut = result->has_text && text.count > limit;
+}
+
+static void read_python_object(const struct value *value, size_t limit,
+                               struct variable_contents *result)
+{
+    struct python_heap heap;
+    struct python_object object;
+    result->is_object = true;
+    if (error_occurred(value_as_integer(value, &result->address)) ||
+        !python_heap_init(&heap, value->context->process) ||
+        !python_object_read(&heap, result->address, &object))
+        result->kind = CONTENTS_UNAVAILABLE;
+    else if (object.kind == PYTHON_INT || object.kind == PYTHON_BOOL)
+        read_python_integer(&heap, object.address, result);
+    else if (object.kind == PYTHON_STR)
+        read_python_text(&heap, object.address, limit, result);
+    else if (object.kind == PYTHON_FLOAT &&
+             python_read(&heap.memory.reader, object.address + heap.offsets.body, &result->real,
+                         sizeof result->real))
+        result->kind = CONTENTS_REAL;
+}
+
 struct error *session_variable_contents(struct session *session, variable_handle variable,
                                         size_t max_string, struct variable_contents *result)
 {
@@ -118,6 +170,10 @@ struct error *session_variable_contents(struct session *session, variable_handle
     *result = (struct variable_contents){0};
     TRY(variables_value(session, variable, &value));
     TRY(value_follow_reference(&value));
+    if (type_bare(value.type)->language == &python_language) {
+        read_python_object(&value, max_string, result);
+        return NULL;
+    }
     read_scalar(&value, result);
     read_text(&value, max_string, result);
     if (error_occurred(value_address(&value, &result->address)))

@@ -28,7 +28,8 @@ struct variable_contents {
     enum contents_kind kind;
     __int128 integer; /* also of a pointer, character, enumeration or truth value */
     double real;
-    uint64_t address;           /* of the value itself; 0 unless it is in memory */
+    uint64_t address; /* of the value itself; 0 unless it is in memory */
+    bool is_object;   /* it refers to an object of Python, which the other members describe */
     bool has_text, is_text_cut; /* it is a string of any kind, or points to one */
     struct buffer text;         /* unescaped; the caller releases it */
 };

@@ -25,12 +25,12 @@ static void fields_of_integer(__int128 integer)
         result_count("number", (uint64_t)integer);
 }
 
-/* Returns whether the value is a string. */
-static bool fields_of_contents(struct session *session, variable_handle variable, size_t max_string)
+/* The result has no text any more. */
+static struct variable_contents fields_of_contents(struct session *session,
+                                                   variable_handle variable, size_t max_string)
 {
     struct variable_contents contents;
-    if (error_occurred(session_variable_contents(session, variable, max_string, &contents)))
-        return false;
+    error_destroy(session_variable_contents(session, variable, max_string, &contents));
     if (contents.kind == CONTENTS_INTEGER)
         fields_of_integer(contents.integer);
     else if (contents.kind == CONTENTS_REAL)
@@ -46,7 +46,7 @@ static bool fields_of_contents(struct session *session, variable_handle variable
     if (contents.address)
         result_address("address", contents.address);
     buffer_deinit(&contents.text);
-    return contents.has_text;
+    return contents;
 }
 
 static void walk_value(const struct value_walk *walk, variable_handle variable, unsigned level,
@@ -95,11 +95,13 @@ static void walk_value(const struct value_walk *walk, variable_handle variable, 
     result_text("value", text);
     if (info.is_parameter && walk->levels)
         result_flag("parameter", true);
-    /* Bytes have children if they are shown as numbers, or go on past the NUL that ends the text.
-     */
-    bool is_string = fields_of_contents(walk->session, variable, format->max_string) &&
-                     strchr(text, '"') && !(info.kind == TYPE_ARRAY && strstr(text, "\\000"));
-    if (!walk->levels || is_string || (level && info.kind == TYPE_POINTER))
+    struct variable_contents contents =
+        fields_of_contents(walk->session, variable, format->max_string);
+    /* Bytes have children if they are shown as numbers, or go on past a NUL. */
+    bool is_string = contents.has_text && strchr(text, '"') &&
+                     !(info.kind == TYPE_ARRAY && strstr(text, "\\000"));
+    bool is_pointer = info.kind == TYPE_POINTER && !(contents.is_object && outline.is_indexed);
+    if (!walk->levels || is_string || (level && is_pointer))
         return;
     if (outline.is_indexed || outline.child_count) {
         result_list("children");
