@@ -296,6 +296,23 @@ def test_children_come_through_the_views():
                                                                     "whatis Base")[-1]["members"]
 
 
+def test_frames_and_values_of_python():
+    Path("script.py").write_text("""import os
+def work(count):
+    table = {"key": [-2 ** 40, 2.5, ("h\\xe9\\n",), 2 ** 70, True]}
+    os.abort()
+work(3)""")
+    *_, stack, dump = batch("/usr/bin/python3", "run script.py; where -p; func work; dump",
+                            status=1)
+    frame = stack["threads"][0]["frames"][0]
+    assert frame.items() >= {"function": "work", "kind": "python",
+                             "source": "    os.abort()"}.items()
+    assert frame["arguments"][0]["number"] == 3
+    items = dump["values"][1]["children"][0]["children"]
+    assert [item.get("number") for item in items] == [-2 ** 40, 2.5, None, None, 1]
+    assert items[2]["children"][0]["string"] == "hé\n" and items[3]["value"] == str(2 ** 70)
+
+
 def test_reports_are_those_of_cdbx_print(program):
     stream = batch(program, "collector heaptrace on enable; run; analyze allocs threads")
     assert stream[-1]["reports"] == [report(name, "test.1.er") for name in ("-allocs", "-threads")]
