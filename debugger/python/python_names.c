@@ -22,22 +22,41 @@ static char *read_identifier(struct python_heap *heap, uint64_t address)
                : NULL;
 }
 
+bool python_read_variable_name(struct python_heap *heap, struct python_variable *variable)
+{
+    variable->name = variable->name ?: read_identifier(heap, variable->key);
+    return variable->name != NULL;
+}
+
+static void read_names(struct python_heap *heap, python_variable_array *variables)
+{
+    size_t kept = 0;
+    ARRAY_FOREACH(variable, variables)
+        if (python_read_variable_name(heap, variable))
+            variables->items[kept++] = *variable;
+    variables->count = kept;
+}
+
 static void list_items(struct python_heap *heap, struct python_items *items,
                        python_variable_array *result)
 {
     uint64_t key, value;
-    while (items->taken < PYTHON_MOST_NAMES && python_items_next(heap, items, &key, &value)) {
-        char *name = read_identifier(heap, key);
-        if (name)
-            ARRAY_PUSH(result, (struct python_variable){name, value, false});
-    }
+    while (items->taken < PYTHON_MOST_NAMES && python_items_next(heap, items, &key, &value))
+        ARRAY_PUSH(result, (struct python_variable){.object = value, .key = key});
 }
 
-void python_list_names(struct python_heap *heap, uint64_t address, python_variable_array *result)
+static void list_dictionary(struct python_heap *heap, uint64_t address,
+                            python_variable_array *result)
 {
     struct python_items items;
     if (python_items_open_at(heap, address, PYTHON_DICT, &items))
         list_items(heap, &items, result);
+}
+
+void python_list_names(struct python_heap *heap, uint64_t address, python_variable_array *result)
+{
+    list_dictionary(heap, address, result);
+    read_names(heap, result);
 }
 
 /* What `__slots__` has declared in a class and its bases, the bases' first. */
@@ -59,7 +78,7 @@ static void list_slots(struct python_heap *heap, uint64_t object, uint64_t type,
             result->count >= PYTHON_MOST_NAMES)
             continue;
         python_read_name(heap, python_heap_word(heap, member), name);
-        ARRAY_PUSH(result, (struct python_variable){string_copy(name), value, false});
+        ARRAY_PUSH(result, (struct python_variable){string_copy(name), .object = value});
     }
 }
 
@@ -100,8 +119,8 @@ static uint64_t find_dictionary(struct python_heap *heap, const struct python_ob
     return offset ? python_heap_word(heap, object->address + offset) : 0;
 }
 
-void python_list_attributes(struct python_heap *heap, const struct python_object *object,
-                            python_variable_array *result)
+void python_list_unread_attributes(struct python_heap *heap, const struct python_object *object,
+                                   python_variable_array *result)
 {
     list_slots(heap, object->address, object->type, 0, result);
     uint64_t values = 0;
@@ -111,16 +130,24 @@ void python_list_attributes(struct python_heap *heap, const struct python_object
     uint64_t keys = python_heap_word(heap, object->type + heap->offsets.type_shared_keys);
     struct python_items items;
     if (dictionary)
-        python_list_names(heap, dictionary, result);
+        list_dictionary(heap, dictionary, result);
     else if (values && python_items_open_shared(heap, keys, values, &items))
         list_items(heap, &items, result);
 }
 
-static const struct python_variable *find_name(const python_variable_array *variables,
-                                               const char *name)
+void python_list_attributes(struct python_heap *heap, const struct python_object *object,
+                            python_variable_array *result)
+{
+    python_list_unread_attributes(heap, object, result);
+    read_names(heap, result);
+}
+
+/* Reads names only as far as the one that is wanted. */
+static struct python_variable *find_name(struct python_heap *heap, python_variable_array *variables,
+                                         const char *name)
 {
     ARRAY_FOREACH(variable, variables)
-        if (strcmp(variable->name, name) == 0)
+        if (python_read_variable_name(heap, variable) && strcmp(variable->name, name) == 0)
             return variable;
     return NULL;
 }
@@ -129,8 +156,8 @@ static bool find_in_dictionary(struct python_heap *heap, uint64_t dictionary, co
                                uint64_t *found)
 {
     AUTO_PYTHON_VARIABLES python_variable_array names = {0};
-    python_list_names(heap, dictionary, &names);
-    const struct python_variable *variable = find_name(&names, name);
+    list_dictionary(heap, dictionary, &names);
+    const struct python_variable *variable = find_name(heap, &names, name);
     *found = variable ? variable->object : 0;
     return variable;
 }
@@ -154,8 +181,8 @@ bool python_find_attribute(struct python_heap *heap, const struct python_object 
                            const char *name, uint64_t *found)
 {
     AUTO_PYTHON_VARIABLES python_variable_array attributes = {0};
-    python_list_attributes(heap, object, &attributes);
-    const struct python_variable *own = find_name(&attributes, name);
+    python_list_unread_attributes(heap, object, &attributes);
+    const struct python_variable *own = find_name(heap, &attributes, name);
     if (own)
         *found = own->object;
     else if (strcmp(name, "__class__") == 0)
@@ -201,11 +228,11 @@ static void list_variables(struct python_locals *locals, uint64_t names, bool ar
         value = are_cells || (kind & KIND_CELL) ? contents_of_cell(heap, value) : value;
         /* In 3.10, a parameter that is in a cell has two slots. */
         struct python_variable *parameter =
-            are_cells && text ? (struct python_variable *)find_name(locals->result, text) : NULL;
+            are_cells && text ? find_name(heap, locals->result, text) : NULL;
         if (parameter)
             parameter->object = value;
         else if (text && (value || !(kind & KIND_HIDDEN)))
-            ARRAY_PUSH(locals->result, (struct python_variable){TAKE(text), value, false});
+            ARRAY_PUSH(locals->result, (struct python_variable){TAKE(text), .object = value});
     }
 }
 
@@ -267,7 +294,7 @@ bool python_find_own_variable(struct python_heap *heap, uint64_t frame, uint64_t
 {
     AUTO_PYTHON_VARIABLES python_variable_array locals = {0};
     python_list_locals(heap, frame, code, &locals);
-    const struct python_variable *local = find_name(&locals, name);
+    const struct python_variable *local = find_name(heap, &locals, name);
     if (local)
         *found = local->object;
     return local ||

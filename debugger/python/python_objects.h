@@ -118,6 +118,7 @@ struct python_variable {
     char *name;      /* safe to print */
     uint64_t object; /* 0 if it is unbound */
     bool is_parameter;
+    uint64_t key; /* the string that holds its name, while `name` is NULL */
 };
 
 typedef ARRAY(struct python_variable) python_variable_array;
@@ -135,6 +136,14 @@ void python_list_names(struct python_heap *heap, uint64_t address, python_variab
 /* The attributes that the object itself holds, in slots or in its dictionary. */
 void python_list_attributes(struct python_heap *heap, const struct python_object *object,
                             python_variable_array *result);
+
+/* The same, with only the `key` of those in the dictionary, which need not be a string. Reading the
+ * names costs far more than the rest, and a module has hundreds. */
+void python_list_unread_attributes(struct python_heap *heap, const struct python_object *object,
+                                   python_variable_array *result);
+
+/* Gives the variable its `name`. False if its key is no string. */
+bool python_read_variable_name(struct python_heap *heap, struct python_variable *variable);
 
 /* The parameters and local variables of a frame that runs `code`. */
 void python_list_locals(struct python_heap *heap, uint64_t frame, uint64_t code,

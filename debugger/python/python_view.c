@@ -48,7 +48,7 @@ static void open_attributes(struct viewed *viewed, struct python_heap *heap,
             heap, object, "args",
             &ARRAY_PUSH(&attributes, (struct python_variable){.name = string_copy("args")})
                  ->object);
-    python_list_attributes(heap, object, &attributes);
+    python_list_unread_attributes(heap, object, &attributes);
     ARRAY_FOREACH(attribute, &attributes)
         arena_adopt(arena, attribute->name);
     viewed->instance = arena_adopt(arena, attributes.items);
@@ -101,12 +101,17 @@ static struct error *find_item(struct viewed *viewed, uint64_t index, struct val
 static struct error *find_attribute(struct viewed *viewed, uint64_t index, const char **name,
                                     struct value *result)
 {
-    const struct python_variable *attribute = (struct python_variable *)viewed->instance + index;
+    struct python_variable *attribute = (struct python_variable *)viewed->instance + index;
     struct value_context *context = viewed->object.context;
     struct python_heap heap;
+    bool has_heap = python_heap_init(&heap, context->process);
+    if (has_heap && !attribute->name) {
+        if (!python_read_variable_name(&heap, attribute))
+            attribute->name = python_describe_key(&heap, attribute->key, LABEL_STRING);
+        arena_adopt(&context->scratch.memory, attribute->name);
+    }
     *name = attribute->name;
-    *result = python_value(python_heap_init(&heap, context->process) ? &heap : NULL, context,
-                           attribute->object);
+    *result = python_value(has_heap ? &heap : NULL, context, attribute->object);
     return NULL;
 }
 

@@ -24,6 +24,7 @@ ABILITIES = {name: True for name in (
 EVENT_NEEDS = {"progressStart": "supportsProgressReporting", "memory": "supportsMemoryEvent",
                "progressEnd": "supportsProgressReporting",
                "invalidated": "supportsInvalidatedEvent"}
+READ_BYTES = 1 << 16
 clients = []
 
 
@@ -102,6 +103,7 @@ class Client:
         with self.errors.open("w") as errors:
             self.process = harness.background(*command or ["node", HELPERS / "bridge.mjs"],
                                               text=False, stderr=errors, bufsize=0)
+        os.set_blocking(self.process.stdin.fileno(), False)
         self.sent, self.pending, self.unread = 0, {}, b""
         self.log, self.events, self.responses = [], [], {}
         self.abilities, self.thread = {}, None
@@ -109,16 +111,13 @@ class Client:
 
     def write(self, data):
         """Reads meanwhile, if the adapter has to wait for that."""
-        output, source = self.process.stdin.fileno(), self.process.stdout.fileno()
-        os.set_blocking(output, False)
         view = memoryview(data)
-        while view:
-            readable, writable, _ = select.select([source], [output], [], harness.TIME_LIMIT_S)
+        while view := view[self.process.stdin.write(view) or 0:]:
+            readable, writable, _ = select.select([self.process.stdout], [self.process.stdin], [],
+                                                  harness.TIME_LIMIT_S)
             assert readable or writable, "the adapter does not read"
-            if writable:
-                view = view[os.write(output, view):]
-            else:
-                self.unread += os.read(source, 1 << 16)
+            if not writable:
+                self.unread += self.process.stdout.read(READ_BYTES)
 
     def post(self, message):
         self.sent += 1
@@ -161,7 +160,7 @@ class Client:
         while (message := self.cut_message()) is None:
             assert select.select([self.process.stdout], [], [], harness.TIME_LIMIT_S)[0], \
                 f"nothing has come after {self.log[-5:]}"
-            data = os.read(self.process.stdout.fileno(), 1 << 20)
+            data = self.process.stdout.read(READ_BYTES)
             if not data:
                 assert may_end and not self.unread, f"{self.log[-5:]}\n{self.errors.read_text()}"
                 return False
