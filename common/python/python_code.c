@@ -225,3 +225,26 @@ uint64_t python_code_fingerprint(const struct python_reader *reader, uint64_t co
         return fingerprint(*reader, code);
     return fingerprint((struct python_reader){.interpreter = reader->interpreter}, code);
 }
+
+/* A later and shorter string at the same address is still in a block that reaches this far. */
+static uint64_t last_word_of(const struct python_reader *reader, uint64_t text, uint64_t otherwise)
+{
+    enum { LARGEST_POOLED = 512 };
+    struct python_characters characters;
+    if (!find_characters(reader, text, &characters))
+        return otherwise;
+    uint64_t end = characters.address + characters.count * characters.width;
+    return end - text < LARGEST_POOLED ? end - sizeof(uint64_t) : otherwise;
+}
+
+void python_code_stamp(const struct python_interpreter *interpreter, uint64_t code,
+                       struct python_code_stamp *stamp)
+{
+    const struct python_reader own = {.interpreter = interpreter};
+    const struct python_layout *layout = &interpreter->layout;
+    uint64_t name = code + layout->code_name, file = code + layout->code_file;
+    stamp->name_end = last_word_of(&own, python_word(&own, name), name);
+    stamp->file_end = last_word_of(&own, python_word(&own, file), file);
+    stamp->of_code = python_stamp_of_code(layout, code);
+    stamp->of_ends = python_stamp_of_ends(stamp);
+}

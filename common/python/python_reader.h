@@ -157,6 +157,38 @@ struct python_characters {
 bool python_find_characters(const struct python_reader *reader, uint64_t text,
                             struct python_characters *characters);
 
+/* A much cheaper and weaker test than the fingerprint, for the caller's own memory: the addresses
+ * that a code object holds, its first line, and the last bytes of its name and of its file. */
+struct python_code_stamp {
+    uint64_t of_code, of_ends;
+    uint64_t name_end, file_end; /* where those bytes are */
+};
+
+void python_code_stamp(const struct python_interpreter *interpreter, uint64_t code,
+                       struct python_code_stamp *stamp);
+
+static inline uint64_t python_stamp_of_code(const struct python_layout *layout, uint64_t code)
+{
+    const struct python_reader own = {0};
+    return python_word(&own, code + layout->code_name) +
+           (python_word(&own, code + layout->code_file) << 8) +
+           (python_word(&own, code + layout->code_lines) << 16) +
+           (python_word(&own, code + layout->code_first_line) << 40);
+}
+
+static inline uint64_t python_stamp_of_ends(const struct python_code_stamp *stamp)
+{
+    const struct python_reader own = {0};
+    return 3 * python_word(&own, stamp->name_end) + python_word(&own, stamp->file_end);
+}
+
+static inline bool python_code_has_stamp(const struct python_layout *layout, uint64_t code,
+                                         const struct python_code_stamp *stamp)
+{
+    return python_stamp_of_code(layout, code) == stamp->of_code &&
+           python_stamp_of_ends(stamp) == stamp->of_ends;
+}
+
 /* Copies the str object at `text` as UTF-8 with a NUL, cut to fit `size`. A surrogate that stands
  * for a byte of a file's name becomes that byte. */
 bool python_read_text(const struct python_reader *reader, uint64_t text, char *into, size_t size);

@@ -73,6 +73,18 @@ static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias, char *text)
     }
 }
 
+/* objcopy can leave a segment of notes that lies in no loaded one. */
+static bool is_loaded(const struct elf_headers *headers, const Elf64_Phdr *part)
+{
+    for (size_t i = 0; i < headers->segment_count; i++) {
+        const Elf64_Phdr *segment = &headers->segments[i];
+        if (segment->p_type == PT_LOAD && part->p_vaddr >= segment->p_vaddr &&
+            part->p_vaddr + part->p_filesz <= segment->p_vaddr + segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 static void describe(struct object_description *description, const struct dl_find_object *found)
 {
     const struct link_map *map = found->dlfo_link_map;
@@ -83,7 +95,7 @@ static void describe(struct object_description *description, const struct dl_fin
     elf_headers_of_loaded(&headers, found);
     for (size_t i = 0; i < headers.segment_count; i++) {
         const Elf64_Phdr *segment = &headers.segments[i];
-        if (segment->p_type == PT_NOTE && !description->build_id[0])
+        if (segment->p_type == PT_NOTE && !description->build_id[0] && is_loaded(&headers, segment))
             find_build_id(segment, map->l_addr, description->build_id);
         if (segment->p_type == PT_LOAD) {
             object->start = MIN(object->start, map->l_addr + segment->p_vaddr);

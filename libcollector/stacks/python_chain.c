@@ -35,15 +35,15 @@ static bool can_read_unchecked(const struct python_request *request)
            !(python->swaps_stacks && (library.control.settings.features & CONTROL_RELEASE_STACKS));
 }
 
-/* Whether every new code object makes this writer take a stack. A code object cannot then give its
- * address to another between one stack and the next. */
-static bool sees_every_object(struct python_chain *chain, const struct python_request *request)
+/* In a full heap trace, compiling allocates, and so takes a stack that lacks the freed code. That
+ * leaves copies of code objects, unless those allocate too. */
+static enum python_check choose_check(const struct python_reader *reader,
+                                      const struct python_request *request)
 {
-    const struct control_block *control = &library.control;
-    uint64_t resumed_ns = chain->resumed_ns;
-    chain->resumed_ns = control->resumed_ns;
-    return request->is_at_call && request->python->uses_malloc && resumed_ns == chain->resumed_ns &&
-           (control->settings.features & DATA_HEAP) && !control->settings.heap_sample_bytes;
+    const struct control_settings *settings = &library.control.settings;
+    if (reader->read || !(settings->features & DATA_HEAP) || settings->heap_sample_bytes)
+        return PYTHON_BY_FINGERPRINT;
+    return request->python->uses_malloc ? PYTHON_BY_ADDRESS : PYTHON_BY_STAMP;
 }
 
 /* The thread that finalizes the interpreter frees the state of every other. */
@@ -75,11 +75,13 @@ static uint64_t noted_thread(const struct python_reader *reader,
                              const struct python_request *request)
 {
     const struct python_layout *layout = &reader->interpreter->layout;
-    uint64_t thread = request->python->thread_state ? (uintptr_t)request->python->thread_state() : 0;
+    uint64_t thread =
+        request->python->thread_state ? (uintptr_t)request->python->thread_state() : 0;
     if (!is_alive(reader, thread) ||
         python_word(reader, thread + layout->thread_handle) != pthread_self())
         return 0;
-    uint64_t loop = layout->thread_loop ? python_word(reader, thread + layout->thread_loop) : request->low;
+    uint64_t loop =
+        layout->thread_loop ? python_word(reader, thread + layout->thread_loop) : request->low;
     return loop >= request->low && loop < request->high ? thread : 0;
 }
 
@@ -153,15 +155,27 @@ static bool is_same_frame(const struct python_frame *one, const struct python_fr
             (one->anchor ^ other->anchor)) == 0;
 }
 
+static bool has_same_code(const struct python_chain *chain, const struct python_reader *reader,
+                          const struct python_link *link, uint64_t code)
+{
+    return link->frame.code == code &&
+           (chain->check == PYTHON_BY_ADDRESS ||
+            python_code_has_stamp(&reader->interpreter->layout, code, &link->stamp));
+}
+
 static void link_frame(struct python_chain *chain, const struct python_reader *reader,
                        const struct python_request *request, size_t index,
                        const struct python_frame *frame, bool is_trusted)
 {
     struct python_link *link = (struct python_link *)chain->links.base + index;
-    if (index > 0 && frame->code == link[-1].frame.code)
+    if (index > 0 && frame->code == link[-1].frame.code) {
         link->fingerprint = link[-1].fingerprint;
-    else if (!is_trusted || frame->code != link->frame.code)
+        link->stamp = link[-1].stamp;
+    } else if (!is_trusted || !has_same_code(chain, reader, link, frame->code)) {
         link->fingerprint = python_code_fingerprint(reader, frame->code);
+        if (chain->check == PYTHON_BY_STAMP)
+            python_code_stamp(reader->interpreter, frame->code, &link->stamp);
+    }
     link->frame = *frame;
     link->address = address_of(chain, reader, request, link);
 }
@@ -173,8 +187,13 @@ static void link_frames(struct python_chain *chain, const struct python_reader *
     const struct python_frame *fresh = chain->fresh.base;
     const struct python_link *links = chain->links.base;
     size_t common = MIN(chain->count, count), i = 0;
-    size_t trusted = sees_every_object(chain, request) ? common : 0;
-    while (i < trusted && is_same_frame(&links[i].frame, &fresh[count - 1 - i]))
+    enum python_check check = choose_check(reader, request);
+    bool goes_on = check == chain->check && library.control.resumed_ns == chain->resumed_ns;
+    size_t trusted = goes_on && check != PYTHON_BY_FINGERPRINT ? common : 0;
+    chain->check = check;
+    chain->resumed_ns = library.control.resumed_ns;
+    while (i < trusted && is_same_frame(&links[i].frame, &fresh[count - 1 - i]) &&
+           has_same_code(chain, reader, &links[i], links[i].frame.code))
         i++;
     chain->same = common;
     chain->changed_anchor = chain->count > count   ? links[count].frame.anchor

@@ -6,11 +6,15 @@
 #include "libcollector/core/region.h"
 #include "libcollector/stacks/python_presence.h"
 
+/* How a code object is known to be the one that had its address in the last stack. */
+enum python_check { PYTHON_BY_FINGERPRINT, PYTHON_BY_STAMP, PYTHON_BY_ADDRESS };
+
 struct python_link {
     struct python_frame frame;
     uint64_t fingerprint; /* of its code */
     uint64_t address;     /* as in python_address.h; 0 for a frame that stacks leave out */
-    uint32_t node;        /* for the caller to fill in */
+    struct python_code_stamp stamp; /* only with PYTHON_BY_STAMP */
+    uint32_t node;                  /* for the caller to fill in */
 };
 
 enum { PYTHON_CHAIN_FUNCTIONS = 1 << 11, PYTHON_CHAIN_PLACES = 1 << 12 };
@@ -20,9 +24,10 @@ struct python_chain {
     size_t count;
     size_t same; /* how many outer links are as they were before, with their nodes */
     uint64_t
-        changed_anchor;  /* the highest of the other links, past or present; 0 if there is none */
-    bool is_cut;         /* the outer frames are missing */
-    uint64_t resumed_ns; /* the control block's, when `links` was filled */
+        changed_anchor; /* the highest of the other links, past or present; 0 if there is none */
+    bool is_cut;        /* the outer frames are missing */
+    enum python_check check; /* that `links` was filled for */
+    uint64_t resumed_ns;     /* the control block's, when `links` was filled */
 
     struct region fresh; /* scratch: the frames of the walk in progress, innermost first */
     struct region sps;   /* scratch for the caller: the stack pointers of the native frames */

@@ -15,7 +15,7 @@ from pythons import python
 HEADINGS = ("Check", "On", "Finding", "Verdict")
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 TICK_S = 0.004
-EVERYTHING = ["-p", "100u", "--offcpu", "-H", "on", "-s", "on", "-r", "deadlock"]
+EVERYTHING = ["-p", "100u", "--offcpu", "-H", "on", "-s", "on", "-r", "deadlock", "-i", "on"]
 
 
 def whole_share():

@@ -1,5 +1,6 @@
 """What libcollector.so shows to, and asks of, the programs that it is loaded into."""
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -102,3 +103,16 @@ def test_sanitized_program_is_profiled(sanitizer):
     assert rows["worker"]["i.totalcpu"] == pytest.approx(sum(truth.values()), rel=0.05)
     # The calls of heavy() are shorter than a tick, so its share of 200 samples is far less exact.
     assert rows["heavy"]["i.totalcpu"] == pytest.approx(truth["heavy"], rel=0.35)
+
+
+def test_a_segment_of_notes_that_is_not_loaded():
+    """objcopy leaves one at address 0 when it takes the first note out."""
+    program = build("workloads/churn.c", "-no-pie")
+    image = bytearray(program.read_bytes())
+    start, size, count = *struct.unpack_from("<Q", image, 32), *struct.unpack_from("<HH", image, 54)
+    for header in range(start, start + size * count, size):
+        if struct.unpack_from("<I", image, header) == (4,):
+            struct.pack_into("<Q", image, header + 16, 0)
+    program.write_bytes(image)
+    collect("-H", "on", program, 100)
+    assert functions()["<Total>"]["i.heapalloccnt"] >= 100

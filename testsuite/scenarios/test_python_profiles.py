@@ -161,6 +161,13 @@ def test_time_off_the_cpu_has_python_stacks(name, rights):
     assert rows["<Waiting-for-GIL>"]["e.offcpu_lock"] > 0
 
 
+def test_input_and_output_have_python_stacks():
+    collect("-i", "on", python("debian"), "-c", "import os\ndef short(): os.write(1, b'a' * 3)\n"
+            "def long(): os.write(1, b'a' * 50)\nfor each in [short, long] * 4: each()")
+    rows = functions()
+    assert (rows["short"]["i.iowritebytes"], rows["long"]["i.iowritebytes"]) == (12, 200)
+
+
 def test_the_heap_reports_say_what_pythons_allocator_hides():
     for name, words in ("debian", "PYTHONMALLOC=malloc in its"), ("3.14t", "mimalloc, hides"):
         collect("-H", "on", "-A", "off", "-O", "test.1.er", python(name), "-c", "pass")
