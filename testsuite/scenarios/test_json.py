@@ -12,6 +12,7 @@ import pytest
 
 from harness import SOURCE, background, build, cdbx, line_of, need, report, run, wait_until
 from json_session import Session, batch, bytes_of, events, objects, output, parse, replies
+from pythons import python
 
 SCRIPTED = "shell/scripted.c"
 FLOOD = "".join(f"{number} €€€\n" for number in range(100000)).encode()
@@ -302,8 +303,8 @@ def work(count):
     table = {"key": [-2 ** 40, 2.5, ("h\\xe9\\n",), 2 ** 70, True]}
     os.abort()
 work(3)""")
-    *_, stack, dump = batch("/usr/bin/python3", "run script.py; where -p; func work; dump",
-                            status=1)
+    *_, stack, _, dump = batch(python("debian"), "run script.py; where -p; func work; dump",
+                               status=1)
     frame = stack["threads"][0]["frames"][0]
     assert frame.items() >= {"function": "work", "kind": "python",
                              "source": "    os.abort()"}.items()
