@@ -281,6 +281,36 @@ def test_iowait_finds_a_call_that_began_before_the_attach():
     assert target.wait() == 0
 
 
+def test_tracing_starts_and_ends_at_a_stop():
+    cdbx(build("io/habits.c"), "stop in sync_each_row; stop in reopen; run bytewise sync reopen;"
+         "collector iotrace on enable; cont; collector disable; cont")
+    assert {row["name"]: row["count"] for row in io_report()["calls"]} == {
+        "openat": 1, "write": 25, "fsync": 25}
+
+
+def test_nothing_is_recorded_during_a_pause():
+    cdbx(build("io/habits.c"), "collector iotrace on enable; stop in sync_each_row; stop in reopen;"
+         "run sync reopen; collector pause; cont; collector resume; cont")
+    shown = io_report()
+    assert {row["name"] for row in shown["calls"]} == {"openat", "close", "access"}
+    assert not shown.get("warnings")
+
+
+def test_a_running_process_is_traced_with_the_files_that_it_had():
+    _, target = serving()
+    collector = background("cdbx-collect", "-i", "on", "-P", target.pid)
+
+    def is_traced():
+        ask(target, "a")
+        shown = run("cdbx-print", "-printmode", "json", "-io", TEST, status=None)
+        return shown.status == 0 and "log" in by_name(json.loads(shown.out)["rows"])
+    wait_until(is_traced)
+    before = by_name(io_report()["rows"])["log"]["iowritebytes"]
+    ask(target, "abcq")
+    assert collector.wait() == 0 and target.wait() == 0
+    assert by_name(io_report()["rows"])["log"]["iowritebytes"] == before + 30
+
+
 def test_a_killed_program_keeps_the_call_that_it_was_in():
     collector = background("cdbx-collect", "-i", "on", build("io/habits.c"), "line")
     assert collector.stdout.readline() == "ready\n"
