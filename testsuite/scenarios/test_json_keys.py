@@ -176,6 +176,7 @@ PROFILING = [
     ("cont", f"{STOPPED} {under('stopped.cost', IO_COST)}"),
     ("collector status", """experiment$ state$ pid size_bytes deferred? counts.name$ counts.count
                             losses*"""),
+    ("collector span flood span", "spans.means$"),
     ("analyze", f"experiment$ {under('cost', COST)} {REPORT}"), ("analyze heap", REPORT),
     ("analyze help", "commands.name$"), ("analyze printmode csv threads", "text$"),
     ("showblock -a kept", REPORT), ("showmemuse", REPORT), ("showleaks", REPORT),
