@@ -1040,9 +1040,13 @@ analyzer_sources = \
 	analyzer/page/code_listing.c \
 	analyzer/page/html.c \
 	analyzer/page/kernel_lanes.c \
+	analyzer/page/live_heap.c \
+	analyzer/page/metrics.c \
 	analyzer/page/page.c \
 	analyzer/page/page.h \
+	analyzer/page/report_tabs.c \
 	analyzer/page/series.c \
+	analyzer/page/series.h \
 	analyzer/page/timeline.c \
 	analyzer/reports/advice/advice.c \
 	analyzer/reports/advice/advice.h \

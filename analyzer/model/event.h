@@ -60,6 +60,23 @@ struct event {
     double scale;
 };
 
+/* When and where something happened, for a row of a report to point at. Zeroed is nothing. */
+struct occurrence {
+    uint64_t start_ns, end_ns;
+    uint32_t thread, stack;
+};
+
+static inline struct occurrence event_occurrence(const struct event *event)
+{
+    return (struct occurrence){event->start_ns, event->time_ns, event->thread, event->stack};
+}
+
+static inline void occurrence_keep_longer(struct occurrence *kept, struct occurrence other)
+{
+    if (!kept->end_ns || other.end_ns - other.start_ns > kept->end_ns - kept->start_ns)
+        *kept = other;
+}
+
 /* What the event adds to `metric`, or 0. */
 static inline double event_charge_of(const struct event *event, unsigned metric)
 {

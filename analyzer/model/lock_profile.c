@@ -12,6 +12,7 @@ void wait_totals_add(struct wait_totals *totals, const struct wait_totals *more)
     totals->unfinished_count += more->unfinished_count;
     totals->total_ns += more->total_ns;
     totals->longest_ns = MAX(totals->longest_ns, more->longest_ns);
+    occurrence_keep_longer(&totals->longest, more->longest);
 }
 
 static void add_contention(struct lock_profile *locks, const struct contention *more)
@@ -34,7 +35,8 @@ void lock_profile_add(struct lock_profile *locks, const struct event *event)
                               .process = event->process,
                               .thread = event->thread,
                               .wait = *event->wait,
-                              .totals = {1, event->wait->is_unfinished, wait_ns, wait_ns},
+                              .totals = {1, event->wait->is_unfinished, wait_ns, wait_ns,
+                                         event_occurrence(event)},
                           });
 }
 

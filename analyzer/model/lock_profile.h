@@ -7,6 +7,7 @@
 struct wait_totals {
     uint64_t count, unfinished_count;
     double total_ns, longest_ns;
+    struct occurrence longest; /* its stack is not set */
 };
 
 /* The waits of one thread at one stack, for one lock that one thread released at one stack. */

@@ -6,7 +6,7 @@
 #include "common/hash.h"
 #include "common/symbols/abbreviate.h"
 
-enum { MOST_INSTRUCTIONS = 150000, MOST_SOURCE_LINES = 200000 };
+enum { MOST_INSTRUCTIONS = 150000, MOST_SOURCE_LINES = 200000, EXCLUSIVE_PER_INCLUSIVE = 8 };
 
 struct page_file {
     UT_hash_handle hh;
@@ -89,24 +89,44 @@ static size_t add_instructions(struct page *page, const struct frame_index *inde
     return code.instructions.count;
 }
 
-/* Ranks the functions that have a cost by their greatest share of any metric. */
-static struct error *rank_functions(const struct page *page, ranking *ranks)
+static void rank_by(const struct page *page, const struct profile *profile,
+                    const struct sums *costs, ranking *ranks)
 {
-    const struct profile *profile = NULL;
-    TRY(view_profile(&page->view, &profile));
-    AUTO_GROUPING struct grouping costs;
-    profile_by_function(profile, page->stacks, &costs);
     for (uint32_t function = 0; function < page->stacks->functions.count; function++) {
         struct ranked rank = {.group = function,
                               .name = page->stacks->functions.items[function].name};
         ARRAY_FOREACH(metric, &page->metrics)
             if (profile->totals[*metric] > 0)
-                rank.cost = MAX(rank.cost, sums_get(&costs.inclusive, *metric, function) /
-                                               profile->totals[*metric]);
+                rank.cost =
+                    MAX(rank.cost, sums_get(costs, *metric, function) / profile->totals[*metric]);
         if (rank.cost > 0)
             ARRAY_PUSH(ranks, rank);
     }
     ranking_sort(ranks, NULL);
+}
+
+/* Lists the functions whose code is wanted, the most wanted first. A function may come more than
+ * once. The greatest exclusive shares of any metric take turns with the greatest inclusive ones,
+ * which are fewer because a program's outer functions are often its longest. */
+static struct error *order_functions(const struct page *page, number_array *order)
+{
+    const struct profile *profile = NULL;
+    TRY(view_profile(&page->view, &profile));
+    AUTO_GROUPING struct grouping costs;
+    profile_by_function(profile, page->stacks, &costs);
+    AUTO_ARRAY ranking exclusive = {0};
+    AUTO_ARRAY ranking inclusive = {0};
+    rank_by(page, profile, &costs.exclusive, &exclusive);
+    rank_by(page, profile, &costs.inclusive, &inclusive);
+    for (size_t i = 0, next = 0; i < inclusive.count; i++) {
+        for (; next < MIN(exclusive.count, (i + 1) * EXCLUSIVE_PER_INCLUSIVE); next++)
+            ARRAY_PUSH(order, exclusive.items[next].group);
+        ARRAY_PUSH(order, inclusive.items[i].group);
+    }
+    ARRAY_FOREACH(linked, &page->linked_stacks)
+        for (uint32_t stack = *linked; stack != ROOT_STACK;
+             stack = page->stacks->stacks.items[stack].parent)
+            ARRAY_PUSH(order, stacks_frame(page->stacks, stack)->function);
     return NULL;
 }
 
@@ -118,22 +138,23 @@ static json_t *describe_function(struct page *page, const struct function *funct
                      page_file_number(page, function->file), "line", function->line);
 }
 
-static void add_functions(struct page *page, const ranking *ranks)
+static void add_functions(struct page *page, const number_array *order)
 {
     const struct stacks *stacks = page->stacks;
-    ARRAY_FOREACH(rank, ranks)
-        if (stacks->functions.items[rank->group].file)
-            find_file(page, stacks->functions.items[rank->group].file)->is_wanted = true;
+    ARRAY_FOREACH(function, order)
+        if (stacks->functions.items[*function].file)
+            find_file(page, stacks->functions.items[*function].file)->is_wanted = true;
     json_t *functions = json_array();
     ARRAY_FOREACH(function, &stacks->functions)
         json_array_append_new(functions, describe_function(page, function));
     CLEANUP(frame_index_deinit) struct frame_index index;
     frame_index_init(&index, stacks);
     size_t instruction_count = 0;
-    ARRAY_FOREACH(rank, ranks)
-        if (instruction_count < MOST_INSTRUCTIONS)
+    AUTO_ARRAY number_array listed = {0};
+    ARRAY_FOREACH(function, order)
+        if (instruction_count < MOST_INSTRUCTIONS && export_mark(&listed, *function))
             instruction_count +=
-                add_instructions(page, &index, rank->group, json_array_get(functions, rank->group));
+                add_instructions(page, &index, *function, json_array_get(functions, *function));
     json_object_set_new(page->description, "functions", functions);
 }
 
@@ -149,6 +170,12 @@ static json_t *describe_advice(struct page *page, const finding_array *findings)
                       "function", place->function == TOTAL_FUNCTION ? -1 : (int)place->function,
                       "file", page_file_number(page, place->file), "line", place->line, "address",
                       (json_int_t)place->address));
+        if (finding->time.to_ns)
+            json_object_set_new(
+                json_array_get(advice, json_array_size(advice) - 1), "phase",
+                json_pack("{si sI sI}", "process", finding->process, "fromUs",
+                          page_time_us(page, finding->process, finding->time.from_ns), "toUs",
+                          page_time_us(page, finding->process, finding->time.to_ns)));
         if (finding->rule->is_about_data)
             report_warn(&page->report, "%s. %s", finding->rule->title, finding->evidence);
     }
@@ -158,10 +185,10 @@ static json_t *describe_advice(struct page *page, const finding_array *findings)
 struct error *page_add_code(struct page *page)
 {
     AUTO_FINDINGS finding_array findings = {0};
-    AUTO_ARRAY ranking ranks = {0};
+    AUTO_ARRAY number_array order = {0};
     TRY(advice_find(&page->view, &findings));
-    TRY(rank_functions(page, &ranks));
-    add_functions(page, &ranks);
+    TRY(order_functions(page, &order));
+    add_functions(page, &order);
     json_object_set_new(page->description, "advice", describe_advice(page, &findings));
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* `export html`: one file with the style, the script and the data. The data is compressed and in
  * base64, so nothing from the target is ever parsed as markup. */
 #include "analyzer/page/page.h"
+#include "analyzer/reports/compare.h"
 #include "analyzer/reports/coverage.h"
 #include "common/clock.h"
 #include "common/units.h"
@@ -125,11 +126,15 @@ static struct error *gather(const struct view *view, struct buffer *data)
 {
     CLEANUP(page_deinit) struct page page;
     page_init(&page, view);
+    if (view->is_comparing)
+        TRY(compare_check_inputs(view, &page.report));
     TRY(export_metrics(view, &page.metrics));
     TRY(coverage_check(view, &page.report));
-    TRY(page_add_series(&page));
+    TRY(page_add_metrics(&page));
+    TRY(page_add_live_heap(&page));
     TRY(page_add_timeline(&page));
     TRY(page_add_kernel_lanes(&page));
+    page_add_reports(&page);
     AUTO_BUFFER struct buffer choices = {0};
     put_frame_choices(&page, view, &choices);
     TRY(page_add_code(&page));
@@ -137,6 +142,9 @@ static struct error *gather(const struct view *view, struct buffer *data)
     put_stacks(&page, &stacks);
     page_add_files(&page);
     add_summary(&page, view->selection.hide_external);
+    json_object_update_new(page.description,
+                           json_pack("{so sb}", "inputs", export_json_texts(&page.catalog->inputs),
+                                     "isComparing", view->is_comparing));
 
     json_dump_callback(page.description, append_json, data, JSON_COMPACT);
     buffer_append_char(data, '\0');

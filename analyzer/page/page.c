@@ -26,6 +26,7 @@ void page_init(struct page *page, const struct view *view)
 void page_deinit(struct page *page)
 {
     ARRAY_DEINIT(&page->metrics);
+    ARRAY_DEINIT(&page->linked_stacks);
     json_decref(page->description);
     buffer_deinit(&page->series);
     page_files_deinit(page);
@@ -37,6 +38,13 @@ json_int_t page_time_us(const struct page *page, uint32_t process, uint64_t time
     const struct catalog *catalog = page->catalog;
     uint32_t experiment = process == ANY_PROCESS ? 0 : catalog->processes.items[process].experiment;
     return (json_int_t)elapsed_us(&catalog->experiments.items[experiment], time_ns);
+}
+
+uint32_t page_owner(const struct page *page, uint32_t process, uint32_t thread)
+{
+    if (thread != ANY_THREAD)
+        return thread;
+    return page->catalog->threads.count + MIN(process, page->catalog->processes.count);
 }
 
 void page_put_number(struct buffer *column, uint64_t number)

@@ -1,11 +1,10 @@
-/* What the timeline draws besides CPU use: threads, sample points, spans, lock waits and the heap.
- */
+/* What the timeline draws besides metrics: processes, threads, sample points, spans and waits. */
 #include "analyzer/export/slices.h"
-#include "analyzer/model/whole_number.h"
+#include "analyzer/model/runs.h"
 #include "analyzer/page/page.h"
 #include "common/format/records.h"
 
-enum { HEAP_SLICES = 4096, MOST_INTERVALS = 20000 };
+enum { MOST_INTERVALS = 20000 };
 
 struct named_interval {
     uint64_t start_ns, end_ns;
@@ -22,13 +21,7 @@ struct interval_list {
 
 struct interval_lists {
     struct interval_list spans, waits;
-};
-
-struct heap_curve {
-    const struct page *page;
-    double live_bytes;
-    size_t slice;
-    double peaks[HEAP_SLICES];
+    bool has_spans; /* and not only markers and calls, which are drawn as spans are */
 };
 
 static json_t *named_range(const struct page *page, uint32_t process, uint64_t start_ns,
@@ -38,41 +31,61 @@ static json_t *named_range(const struct page *page, uint32_t process, uint64_t s
                      page_time_us(page, process, end_ns), "name", export_json_text(name));
 }
 
+static json_t *describe_processes(const struct page *page)
+{
+    const struct catalog *catalog = page->catalog;
+    AUTO_FREE uint32_t *runs = runs_number(catalog);
+    json_t *processes = json_array();
+    for (uint32_t i = 0; i < catalog->processes.count; i++) {
+        const struct catalog_process *process = &catalog->processes.items[i];
+        const struct catalog_experiment *experiment = catalog_experiment_of(catalog, i);
+        AUTO_FREE char *fate = catalog_describe_fate(process);
+        json_t *described =
+            named_range(page, i, process->start_ns, process->end_ns, process->title);
+        json_object_update_new(
+            described, json_pack("{sI si si si so}", "pid", (json_int_t)process->pid, "rank",
+                                 experiment->rank, "input", experiment->input, "run",
+                                 runs[process->experiment], "fate", export_json_text(fate)));
+        json_array_append_new(processes, described);
+    }
+    return processes;
+}
+
 static json_t *describe_threads(const struct page *page)
 {
     const struct catalog *catalog = page->catalog;
     json_t *threads = json_array();
-    ARRAY_FOREACH(thread, &catalog->threads) {
-        const struct catalog_process *process = &catalog->processes.items[thread->process];
-        int rank = catalog_experiment_of(catalog, thread->process)->rank;
-        AUTO_BUFFER struct buffer name = {0};
-        buffer_format(&name, "Thread %td", thread - catalog->threads.items + 1);
-        if (rank != NO_RANK)
-            buffer_format(&name, ", rank %d", rank);
-        if (*thread->name)
-            buffer_format(&name, " (%s%s)", thread->name, process->lineage);
-        if (catalog_has_own_title(catalog, thread->process))
-            buffer_format(&name, " of %.80s", process->title);
+    for (uint32_t i = 0; i < catalog->threads.count; i++) {
+        const struct catalog_thread *thread = &catalog->threads.items[i];
+        AUTO_FREE char *description = view_describe_thread(&page->view, i);
+        AUTO_FREE char *name = string_format("Thread %s", description);
         json_t *described =
-            named_range(page, thread->process, thread->start_ns, thread->end_ns, name.bytes);
-        json_object_set_new(described, "rank", json_integer(rank));
-        json_object_set_new(described, "process", json_integer(thread->process));
+            named_range(page, thread->process, thread->start_ns, thread->end_ns, name);
+        json_object_update_new(described, json_pack("{si sI}", "process", thread->process, "tid",
+                                                    (json_int_t)thread->tid));
         json_array_append_new(threads, described);
     }
     return threads;
 }
 
+/* As in `sample_select`, a point that is not periodic stands for the time since the last such. */
 static json_t *describe_samples(const struct page *page)
 {
     json_t *samples = json_array();
+    uint64_t marked_ns = 0;
     ARRAY_FOREACH(point, &page->catalog->sample_points) {
-        AUTO_FREE char *name = sample_point_describe(point);
-        json_t *described =
-            named_range(page, point->process, point->previous_ns, point->time_ns, name);
         bool is_routine = point->reason == SAMPLE_PERIODIC || point->reason == SAMPLE_START ||
                           point->reason == SAMPLE_END;
+        if (point->number == 1)
+            marked_ns = 0;
+        AUTO_FREE char *name = sample_point_describe(point);
+        json_t *described =
+            named_range(page, point->process, is_routine ? point->previous_ns : marked_ns,
+                        point->time_ns, name);
         json_object_set_new(described, "isRoutine", json_boolean(is_routine));
         json_array_append_new(samples, described);
+        if (point->reason != SAMPLE_PERIODIC)
+            marked_ns = point->time_ns;
     }
     return samples;
 }
@@ -101,6 +114,7 @@ static void add_slice(void *context, const struct timeline_slice *slice)
         return;
     bool is_wait = slice->kind == SLICE_LOCK_WAIT;
     struct interval_list *list = is_wait ? &lists->waits : &lists->spans;
+    lists->has_spans |= slice->kind == SLICE_SPAN;
     list->seen_count++;
     if (slice->end_ns - slice->start_ns < list->shortest_ns)
         return;
@@ -132,43 +146,6 @@ static json_t *describe_intervals(struct page *page, struct interval_list *list,
     return intervals;
 }
 
-/* Experiments are read one after another, each on a curve of its own. */
-static struct error *add_to_curve(void *context, const struct event *event)
-{
-    struct heap_curve *curves = context;
-    struct heap_curve *curve = &curves[event->experiment];
-    bool is_allocation = event->record->kind == RECORD_ALLOCATION;
-    if (!is_allocation && (event->record->kind != RECORD_RELEASE || !event->released))
-        return NULL;
-    size_t slice = page_time_us(curve->page, event->process, event->time_ns) * HEAP_SLICES /
-                   (curve->page->duration_us + 1);
-    while (curve->slice < slice)
-        curve->peaks[++curve->slice] = curve->live_bytes;
-    curve->live_bytes += event->scale * (is_allocation ? (double)event->record->allocation.size
-                                                       : -(double)event->released->size);
-    curve->peaks[curve->slice] = MAX(curve->peaks[curve->slice], curve->live_bytes);
-    return NULL;
-}
-
-static struct error *describe_heap(const struct page *page, json_t *heap)
-{
-    const struct catalog *catalog = page->catalog;
-    if (!catalog->metrics[METRIC_HEAP_ALLOC_BYTES].is_recorded)
-        return NULL;
-    AUTO_FREE struct heap_curve *curves =
-        memory_allocate_array(catalog->experiments.count, sizeof *curves);
-    for (size_t i = 0; i < catalog->experiments.count; i++)
-        curves[i].page = page;
-    TRY(view_replay(&page->view, REPLAY_BLOCKS | REPLAY_ABANDONED, add_to_curve, curves));
-    for (size_t slice = 0; slice < HEAP_SLICES; slice++) {
-        double bytes = 0;
-        for (size_t i = 0; i < catalog->experiments.count; i++)
-            bytes += slice <= curves[i].slice ? curves[i].peaks[slice] : curves[i].live_bytes;
-        json_array_append_new(heap, json_integer((json_int_t)whole_number(bytes)));
-    }
-    return NULL;
-}
-
 struct error *page_add_timeline(struct page *page)
 {
     json_t *description = page->description;
@@ -178,6 +155,7 @@ struct error *page_add_timeline(struct page *page)
     json_object_set_new(description, "waits", describe_intervals(page, &lists.waits, "lock waits"));
     json_object_set_new(description, "threads", describe_threads(page));
     json_object_set_new(description, "samples", describe_samples(page));
-    json_object_set_new(description, "heap", json_array());
-    return error ? error : describe_heap(page, json_object_get(description, "heap"));
+    json_object_set_new(description, "processes", describe_processes(page));
+    page->has_spans = lists.has_spans;
+    return error;
 }

@@ -90,7 +90,7 @@ static void rank_rows(const struct cost_comparison *comparison, ranking *ranks)
 }
 
 /* A metric that only one side recorded would read as a cost that appeared or vanished. */
-static struct error *check_inputs(const struct view *view, struct report *report)
+struct error *compare_check_inputs(const struct view *view, struct report *report)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     if (catalog->inputs.count != 2)
@@ -134,7 +134,7 @@ static void describe_sides(const struct cost_comparison *comparison, struct repo
 struct error *compare_build(const struct cost_list_kind *kind, const struct view *view,
                             struct report *report)
 {
-    TRY(check_inputs(view, report));
+    TRY(compare_check_inputs(view, report));
     CLEANUP(comparison_deinit) struct cost_comparison comparison;
     TRY(comparison_init(&comparison, kind, view));
     AUTO_ARRAY metric_column_array columns = {0};

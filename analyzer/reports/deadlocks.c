@@ -31,6 +31,8 @@ static void put_cycle(const struct view *view, struct sheet *sheet, const struct
     ARRAY_FOREACH(step, &cycle->steps) {
         const struct lock_request *request = &order->requests.items[step->request];
         sheet_add_row(sheet, 0);
+        sheet_link_row(sheet, (struct occurrence){request->time_ns, request->time_ns,
+                                                  request->thread, request->wanted.stack});
         sheet_put_number(sheet, (double)(index + 1));
         sheet_put_text(sheet, cycle->is_actual ? "actual" : "potential");
         view_put_thread(view, sheet, request->thread);

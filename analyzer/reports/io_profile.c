@@ -33,12 +33,14 @@ static struct io_cell *cell_for(struct io_summing *summing, const struct event *
                                          : ARRAY_PUSH(&profile->cells, cell);
 }
 
-static void add_failure(struct io_summing *summing, const struct io_event *io)
+static void add_failure(struct io_summing *summing, const struct event *event)
 {
+    const struct io_event *io = io_event_of(event);
     struct key key = {(uintptr_t)io->file.name, io->error, io->call};
     struct io_failure *failure = ARRAY_EXTEND_TO(&summing->profile->failures,
                                                  (size_t)numbering_get(&summing->failures, key));
-    *failure = (struct io_failure){io->error, io->call, io->file.name, failure->count + 1};
+    *failure = (struct io_failure){io->error, io->call, io->file.name, failure->count + 1,
+                                   event_occurrence(event)};
 }
 
 static void add_share(struct io_sums *sums, const struct io_event *io, enum io_direction direction,
@@ -74,13 +76,14 @@ static void add_call(struct io_summing *summing, const struct event *event)
                                                                      : IO_NEITHER,
               share);
     sums->waited_ns += MIN((double)io->waited_ns, share.time_ns);
+    occurrence_keep_longer(&sums->longest, event_occurrence(event));
     sums->error_count += io->error != 0;
     sums->unfinished_count += io->is_unfinished;
     sums->abandoned_count += io->is_abandoned;
     if (!io->is_abandoned)
         distribution_add(&sums->latencies, whole_number(share.time_ns));
     if (io->error)
-        add_failure(summing, io);
+        add_failure(summing, event);
 }
 
 static void add_surplus(struct io_summing *summing, const struct event *event)
@@ -177,6 +180,7 @@ static void merge_sums(struct io_sums *sums, const struct io_sums *other)
     sums->unfinished_count += other->unfinished_count;
     sums->abandoned_count += other->abandoned_count;
     sums->waited_ns += other->waited_ns;
+    occurrence_keep_longer(&sums->longest, other->longest);
     distribution_merge(&sums->latencies, &other->latencies);
     distribution_merge(&sums->sizes, &other->sizes);
 }

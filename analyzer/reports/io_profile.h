@@ -15,6 +15,7 @@ struct io_sums {
     } shares[IO_DIRECTIONS];
     uint64_t error_count, unfinished_count, abandoned_count;
     double waited_ns;
+    struct occurrence longest;
     struct distribution latencies, sizes; /* sizes are of reads and writes that succeeded */
 };
 
@@ -32,6 +33,7 @@ struct io_failure {
     unsigned error, call;
     const char *file;
     uint64_t count;
+    struct occurrence last;
 };
 
 /* What the kernel counted and no record holds. */

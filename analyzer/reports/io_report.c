@@ -61,6 +61,7 @@ static void add_file_row(struct sheet *sheet, const struct io_group *group)
         {"name", "Name", COLUMN_TEXT, .text = file->name},
     };
     sheet_add_fields(sheet, fields, COUNT_OF(fields));
+    sheet_link_row(sheet, sums->longest);
 }
 
 /* IO_MEDIUM_COUNT stands for all. */
@@ -138,6 +139,7 @@ static void add_calls(const struct io_profile *profile, struct report *report)
             {"name", "Name", COLUMN_TEXT, .text = io_call_row(call->largest.call)->name},
         };
         sheet_add_fields(sheet, fields, COUNT_OF(fields));
+        sheet_link_row(sheet, sums->longest);
     }
 }
 
@@ -220,6 +222,7 @@ static void add_errors(const struct view *view, const struct io_profile *profile
             {"file", "Most often on", COLUMN_TEXT, .text = group->commonest.file},
         };
         sheet_add_fields(sheet, fields, COUNT_OF(fields));
+        sheet_link_row(sheet, group->commonest.last);
     }
 }
 
@@ -256,6 +259,7 @@ static void add_stacks(const struct view *view, const struct io_profile *profile
         struct io_share total = io_sums_total(sums);
         bool shows_zero = view->is_for_programs;
         sheet_add_row(sheet, 0);
+        sheet_link_row(sheet, sums->longest);
         sheet_put_text(sheet, io_call_row(group->largest.call)->name);
         sheet_put_format(sheet, "%s%s", group->largest.file.name,
                          group->file_count > 1 ? " and others" : "");

@@ -47,6 +47,7 @@ static void take_request(struct lock_order_reading *reading, const struct event 
                                          .process = event->process,
                                          .thread = event->thread,
                                          .tid = event->record->tid,
+                                         .time_ns = event->time_ns,
                                          .wanted = make_use(reading, event, wanted->lock,
                                                             wanted->object, wanted->kind),
                                          .first_held = (uint32_t)order->held.count,

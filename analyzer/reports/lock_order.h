@@ -19,6 +19,7 @@ struct lock_use {
 /* A thread asked for a lock while it held others. */
 struct lock_request {
     uint32_t process, thread, tid;
+    uint64_t time_ns; /* when it first asked */
     struct lock_use wanted;
     uint32_t first_held, held_count; /* in `held` of the lock order */
 };

@@ -75,7 +75,9 @@ static void group_waits(const struct lock_profile *locks, enum wait_family famil
         if (number == groups->groups.count)
             ARRAY_PUSH(&groups->groups, (struct wait_group){.first = contention});
         struct wait_group *group = &groups->groups.items[number];
-        wait_totals_add(&group->totals, &contention->totals);
+        struct wait_totals totals = contention->totals;
+        totals.longest.stack = contention->wait.stack;
+        wait_totals_add(&group->totals, &totals);
         ARRAY_PUSH(&group->waiters, contention->thread);
         if (contention->wait.holder != ANY_THREAD)
             ARRAY_PUSH(&group->holders, contention->wait.holder);
@@ -150,6 +152,7 @@ static void put_group(const struct view *view, struct sheet *sheet, struct wait_
             ? string_copy("Python's GIL")
             : analysis_variable_name(view->analysis, group->first->process, wait->object);
     sheet_add_row(sheet, 0);
+    sheet_link_row(sheet, group->totals.longest);
     sheet_put_text(sheet, name ?: address);
     sheet_put_text(sheet, address);
     sheet_put_number(sheet, group->first->process + 1);

@@ -23,6 +23,7 @@ static const struct {
 struct call_costs {
     uint32_t function, stack;
     double calls, time_ns, bytes_sent, bytes_received;
+    struct occurrence longest;
 };
 
 typedef ARRAY(struct call_costs) call_costs_array;
@@ -34,6 +35,7 @@ struct rank {
     uint32_t experiment;
     double elapsed_ns; /* between those, while it was recording */
     double time_ns;    /* in MPI between those */
+    struct occurrence longest;
 };
 
 struct mpi_job {
@@ -69,6 +71,7 @@ static uint32_t find_caller(const struct stacks *stacks, uint32_t stack)
 static void add_costs(struct call_costs *costs, const struct event *event)
 {
     costs->calls++;
+    occurrence_keep_longer(&costs->longest, event_occurrence(event));
     costs->time_ns += event_charge_of(event, METRIC_MPI_TIME);
     costs->bytes_sent += (double)event->record->mpi_call.bytes_sent;
     costs->bytes_received += (double)event->record->mpi_call.bytes_received;
@@ -83,8 +86,10 @@ static void add_to_rank(struct rank *rank, const struct event *event, uint32_t f
     rank->experiment = event->experiment;
     rank->end_ns =
         MAX(rank->start_ns, function == FUNCTION_Finalize ? event->start_ns : event->time_ns);
-    if (!is_start && function != FUNCTION_Finalize)
-        rank->time_ns += event_charge_of(event, METRIC_MPI_TIME);
+    if (is_start || function == FUNCTION_Finalize)
+        return;
+    rank->time_ns += event_charge_of(event, METRIC_MPI_TIME);
+    occurrence_keep_longer(&rank->longest, event_occurrence(event));
 }
 
 /* NULL for an experiment that is no rank. */
@@ -157,6 +162,7 @@ static void show_calls(const struct mpi_job *job, struct sheet *sheet, call_cost
     for (size_t i = 0; i < view_limit(job->view, rows->count); i++) {
         const struct call_costs *costs = &rows->items[i];
         sheet_add_row(sheet, 0);
+        sheet_link_row(sheet, costs->longest);
         sheet_put_number(sheet, costs->time_ns);
         sheet_put_number(sheet, costs->calls);
         sheet_put_number(sheet, costs->bytes_sent);
@@ -186,6 +192,7 @@ static void show_ranks(const struct mpi_job *job, struct sheet *sheet)
         if (!rank->is_selected)
             continue;
         sheet_add_row(sheet, 0);
+        sheet_link_row(sheet, rank->longest);
         sheet_put_number(sheet, (double)number);
         sheet_put_number(sheet, outside_ns(rank));
         sheet_put_number(sheet, rank->time_ns);

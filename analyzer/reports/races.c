@@ -175,6 +175,8 @@ static struct error *build_races(const struct view *view, struct report *report)
             caveat = analysis_race_caveat(view->analysis, race->process);
         }
         sheet_add_row(sheet, 0);
+        sheet_link_row(sheet, (struct occurrence){race->time_ns, race->time_ns, race->later.thread,
+                                                  race->later.stack});
         sheet_put_number(sheet, (double)(i + 1));
         sheet_put_text(sheet, race->kind);
         sheet_put_text(sheet, race->variable);

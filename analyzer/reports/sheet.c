@@ -132,3 +132,13 @@ void sheet_skip(struct sheet *sheet)
 {
     sheet->next_cell++;
 }
+
+void sheet_link_cell(struct sheet *sheet, uint32_t stack)
+{
+    ARRAY_LAST(&sheet->rows)->cells[sheet->next_cell - 1].stack = stack;
+}
+
+void sheet_link_row(struct sheet *sheet, struct occurrence example)
+{
+    ARRAY_LAST(&sheet->rows)->example = example;
+}

@@ -12,6 +12,7 @@
  * All strings are copied, and printers escape them. */
 #pragma once
 
+#include "analyzer/model/event.h"
 #include "common/array.h"
 
 #include <stdbool.h>
@@ -68,6 +69,7 @@ struct sheet_field {
 /* An empty cell is blank in text and CSV, and absent from JSON. */
 struct cell {
     bool is_set;
+    uint32_t stack; /* that its text describes, or ROOT_STACK */
     union {
         double number;
         char *text;
@@ -78,6 +80,7 @@ struct row {
     unsigned depth;
     bool starts_group; /* in text, a blank line comes before it */
     struct cell *cells;
+    struct occurrence example; /* see sheet_link_row() */
 };
 
 struct sheet {
@@ -128,3 +131,8 @@ void sheet_put_ratio(struct sheet *sheet, double dividend, double divisor);
 void sheet_put_text(struct sheet *sheet, const char *text);
 void sheet_put_format(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2, 3);
 void sheet_skip(struct sheet *sheet);
+
+/* The HTML page follows these links to a stack and to the timeline; printers ignore them. The first
+ * is for the cell just filled. The second gives the event of the last row, or its longest. */
+void sheet_link_cell(struct sheet *sheet, uint32_t stack);
+void sheet_link_row(struct sheet *sheet, struct occurrence example);

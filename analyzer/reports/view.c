@@ -246,6 +246,7 @@ void view_put_place(const struct view *view, struct sheet *sheet, uint32_t stack
     const struct code_frame *frame = stacks_frame(stacks, stack);
     AUTO_FREE char *place = stack == ROOT_STACK ? NULL : view_describe_frame(view, stack);
     sheet_put_text(sheet, place);
+    sheet_link_cell(sheet, stack);
     sheet_put_text(sheet, place ? stacks_function(stacks, stack)->name : NULL);
     sheet_put_text(sheet, stacks_object_name(stacks, frame->function));
     sheet_put_text(sheet, frame->file);
@@ -277,7 +278,7 @@ static uint32_t count_startup_frames(const struct stacks *stacks, uint32_t stack
 void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack)
 {
     const struct stacks *stacks = analysis_known_stacks(view->analysis);
-    uint32_t depth = stacks->stacks.items[stack].depth;
+    uint32_t innermost = stack, depth = stacks->stacks.items[stack].depth;
     if (!view->is_for_programs)
         depth -= count_startup_frames(stacks, stack);
     bool is_cut = !view->is_for_programs && depth > INNER_FRAMES_SHOWN + OUTER_FRAMES_SHOWN + 1;
@@ -293,4 +294,5 @@ void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack
         buffer_append_char(&lines, '\n');
     }
     sheet_put_text(sheet, lines.bytes);
+    sheet_link_cell(sheet, innermost);
 }

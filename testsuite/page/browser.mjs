@@ -1,16 +1,19 @@
-// Opens reports in the Chromium that CHROMIUM names.
+// Opens reports in the browser that CHROMIUM or FIREFOX names.
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
+
+export const IS_FIREFOX = Boolean(process.env.FIREFOX);
 
 export function launch() {
+  if (IS_FIREFOX) return firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX });
   return chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu", "--disable-software-rasterizer", "--disable-quic"] });
 }
 
 /** A tab that is offline. Script errors, requests and dialogs are gathered in `problems`. */
 export async function newTab(browser, height) {
-  const page = await browser.newPage({ viewport: { width: 1280, height }, offline: true });
+  const page = await browser.newPage({ viewport: { width: 1280, height }, offline: !IS_FIREFOX });
   const problems = [];
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.PAGE_TIMEOUT_MS ?? 60_000));
   page.on("pageerror", (error) => problems.push(error.stack));
   page.on("console", (message) => problems.push(message.text()));
   page.on("request", (request) => request.isNavigationRequest() || problems.push(request.url()));
@@ -18,16 +21,16 @@ export async function newTab(browser, height) {
   return { page, problems };
 }
 
-export async function open(page, path) {
-  await page.goto(pathToFileURL(path).href);
+export async function open(page, path, state = "") {
+  await page.goto(`${pathToFileURL(path).href}#${state}`);
   await page.waitForSelector('body[aria-busy="false"]');
 }
 
-/** Drags across the timeline, between two fractions of its width. */
-export async function drag(page, from, to) {
-  const { x, y, width } = await page.locator("#brush").boundingBox();
-  await page.mouse.move(x + from * width, y + 40);
+/** Drags across the timeline or one of its lanes, between two fractions of its width. */
+export async function drag(page, from, to, target = page.locator("#brush")) {
+  const { x, y, width } = await target.boundingBox();
+  await page.mouse.move(x + from * width, y + 10);
   await page.mouse.down();
-  await page.mouse.move(x + to * width, y + 40, { steps: 3 });
+  await page.mouse.move(x + to * width, y + 10, { steps: 3 });
   await page.mouse.up();
 }

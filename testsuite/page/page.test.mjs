@@ -1,51 +1,9 @@
-// Uses the page as a reader would. test_page.py makes the experiments and runs this beside them.
+// The pages of real programs, as a reader would use them. test_page.py records those programs.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { after, test } from "node:test";
-import { drag, launch, newTab, open } from "./browser.mjs";
+import { drag } from "./browser.mjs";
+import { cells, chosenCells, names, number, picture, printed, row, scenario, tab, type, visit } from "./scenario.mjs";
 
 const HOSTILE = "</script><img onerror=alert(1) src=x>";
-
-// Tall enough for every row of the tutorial's tables to be in sight.
-const browser = await launch();
-const { page, problems } = await newTab(browser, 1200);
-after(() => browser.close());
-
-/** Undoes the choices of the scenario before, which costs far less than loading the page again. */
-function reset() {
-  const search = document.getElementById("search");
-  search.value = "";
-  search.oninput();
-  document.getElementById("external").checked = true;
-  document.getElementById("external").onchange();
-  for (const button of ["#clear", "#direction button", "#tabs button"]) document.querySelector(button).click();
-}
-
-function scenario(title, file, steps) {
-  test(title, async () => {
-    await (page.url().endsWith(file) ? page.evaluate(reset) : open(page, file));
-    await steps(page);
-    assert.deepEqual(problems.splice(0), []);
-  });
-}
-
-function printed(...words) {
-  return JSON.parse(execFileSync("cdbx-print", ["-printmode", "json", ...words], { stdio: "pipe" })).rows;
-}
-
-/** The text of each cell of each row in sight. */
-function cells(page, grid) {
-  return page.$$eval(`#${grid} .grid-row`, (rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent)));
-}
-
-async function names(page, grid) {
-  return (await cells(page, grid)).map((row) => row.at(-1).replace(/!$/, ""));
-}
-
-const tab = (page, name) => page.locator('[role="tab"]', { hasText: name }).press("Enter");
-const row = (page, grid, text) => page.locator(`#${grid} .grid-row`, { hasText: text }).first();
-const number = (text) => Number.parseFloat(text.replaceAll(",", "") || "0");
-const picture = (page, canvas) => page.$eval(canvas, (element) => element.toDataURL());
 
 function assertMs(text, seconds) {
   assert.ok(Math.abs(number(text) - 1000 * seconds) < 0.051, `${text} is not ${seconds} s`);
@@ -60,12 +18,6 @@ async function assertSameFunctions(page, ...settings) {
     assertMs(shown[shownNames.indexOf(name)][1], total);
     assertMs(shown[shownNames.indexOf(name)][3], self);
   }
-}
-
-async function type(page, from, to) {
-  await page.fill("#to", String(to));
-  await page.fill("#from", String(from));
-  await page.press("#from", "Enter");
 }
 
 scenario("its numbers are cdbx-print's, whatever is selected", "pool.html", async (page) => {
@@ -109,7 +61,7 @@ scenario("a search reveals its matches, top-down and bottom-up", "pool.html", as
   assert.deepEqual(await names(page, "tree-grid"), ["<Total>"]);
   await page.keyboard.press("/");
   await page.keyboard.type("RUN_SER");
-  assert.equal(await page.textContent("#tree-matches"), "1 match");
+  assert.equal(await page.textContent("#matches"), "1 call");
   assert.equal(await page.textContent('#tree-grid [aria-selected="true"] mark'), "run_ser");
   await page.getByRole("button", { name: "Bottom-up" }).click();
   const upwards = await names(page, "tree-grid");
@@ -150,6 +102,8 @@ scenario("the flame graph zooms by pointer and by keyboard", "pool.html", async 
   assert.notEqual(await picture(page, "#flame-canvas"), whole);
   await page.keyboard.press("ArrowUp");
   assert.match(await page.textContent("#flame-status"), /^<Total>.*100\.0%/);
+  assert.ok(await page.isDisabled("#flame-reset"));
+  await visit(page, "tab=flame");
   assert.equal(await picture(page, "#flame-canvas"), whole);
 });
 
@@ -157,7 +111,7 @@ scenario("the stack chart zooms, and a click shows that moment's stack", "pool.h
   await tab(page, "Stack chart");
   await page.selectOption("#chart-thread", "0");
   const [whole, range] = [await picture(page, "#chart-canvas"), await page.textContent("#chart-range")];
-  await page.focus("#chart-canvas");
+  await page.focus("#chart-scroller");
   for (let i = 0; i < 5; i++) await page.keyboard.press("ArrowRight");
   const stack = await names(page, "chart-stack");
   assert.ok(stack.indexOf("run_serially") >= 0 && stack.indexOf("run_serially") < stack.indexOf("main"));
@@ -185,24 +139,19 @@ scenario("the timeline selects and zooms by keyboard", "pool.html", async (page)
   assert.equal(await picture(page, ".lane canvas"), whole);
 });
 
-scenario("lanes go by rank and process, with idle threads last", "pool.html", async (page) => {
-  const threads = [[1, 0], [0, 1], [0, 2], [0, 1]].map(([rank, process]) => ({ rank, process }));
-  const data = { threads, series: [{ thread: [0, 2, 3], value: [9, 5, 1] }], spans: [], waits: [] };
-  assert.deepEqual(await page.evaluate(`groupThreads(${JSON.stringify(data)})`), [[3], [2], [0], [1]]);
-});
-
 scenario("it follows the system's theme and can leave it", "pool.html", async (page) => {
   await page.emulateMedia({ colorScheme: "dark" });
   await page.waitForSelector('html[data-theme="dark"]');
   await page.click("#theme");
   assert.equal(await page.getAttribute("html", "data-theme"), "light");
+  await page.emulateMedia({ colorScheme: "light" });
 });
 
 scenario("markup in names and labels stays text", "hostile.html", async (page) => {
   assert.ok((await page.textContent("#command")).includes(HOSTILE));
   await row(page, "tree-grid", HOSTILE).dblclick();
   assert.equal(await page.textContent("#code-name"), HOSTILE);
-  for (const name of ["Call tree", "Functions", "Flame graph", "Stack chart", "Advice"]) await tab(page, name);
+  for (const name of ["Call tree", "Functions", "Flame graph", "Stack chart", "Threads", "Locks", "Advice"]) await tab(page, name);
   assert.equal(await page.locator("img").count(), 0);
 });
 
@@ -235,6 +184,64 @@ scenario("a range has its part of a wait that outlasts it", "hostile.html", asyn
   const shown = number((await cells(page, "tree-grid"))[0][1]);
   const [total] = printed("-time_select", `${from}-${to}`, "-functions", "test.1.er");
   assert.ok(shown > 0 && Math.abs(shown - 1000 * total["i.sync"]) < 0.01 * shown + 0.1, `${shown} is not ${total["i.sync"]}`);
+});
+
+scenario("advice opens the line that it names, wherever the source last was", "pool.html", async (page) => {
+  await row(page, "tree-grid", "is_prime").dblclick();
+  await page.keyboard.press("Home");
+  await tab(page, "Advice");
+  const link = page.getByRole("button", { name: /^Open is_prime/ });
+  const [, line] = /:(\d+)$/.exec(await link.textContent());
+  await link.click();
+  assert.equal((await chosenCells(page, "source-grid"))[4], `!${line}`);
+});
+
+scenario("the source follows the metric's dearest line, and the keys go on from it", "listing.html", async (page) => {
+  await visit(page, "metric=heapalloccnt&tab=functions");
+  await row(page, "function-grid", "fill").dblclick();
+  assert.match((await chosenCells(page, "source-grid")).at(-1), /many small/);
+  await page.selectOption("#metric", "heapallocbytes");
+  const hot = await chosenCells(page, "source-grid");
+  assert.match(hot.at(-1), /one large/);
+  await page.press("#source-grid", "ArrowDown");
+  assert.equal(number((await chosenCells(page, "source-grid"))[4]), number(hot[4]) + 1);
+});
+
+scenario("a function that is inlined into itself has its allocating line and its callers", "listing.html", async (page) => {
+  await visit(page, "metric=heapalloccnt&tab=functions");
+  await row(page, "function-grid", "make_text").click();
+  assert.deepEqual(await names(page, "caller-grid"), ["main"]);
+  await page.click("#open-source");
+  assert.match((await chosenCells(page, "source-grid")).at(-1), /allocates the text/);
+});
+
+scenario("source text can be selected by dragging, without its figures", "listing.html", async (page) => {
+  await visit(page, "metric=heapalloccnt&tab=functions");
+  await row(page, "function-grid", "fill").dblclick();
+  const [first, last] = await Promise.all(["many small", "one large"].map((text) => row(page, "source-grid", text).locator(".text").boundingBox()));
+  await page.mouse.move(first.x + 9, first.y + 10);
+  await page.mouse.down();
+  await page.mouse.move(last.x + 600, last.y + 10, { steps: 2 });
+  await page.mouse.up();
+  assert.match(await page.evaluate("getSelection().toString()"), /^ *kept = malloc\(8\);.*\n+ *kept = malloc\(1 << 16\);.*\n*$/);
+  await page.evaluate("getSelection().removeAllRanges()");
+});
+
+scenario("long outer functions do not crowd out the instructions of a dear one", "outer.html", async (page) => {
+  await visit(page, "metric=heapallocbytes&tab=code&listing=assembly");
+  assert.equal(await page.textContent("#code-name"), "leaf");
+  assert.ok((await cells(page, "assembly-grid")).some((cells) => cells.at(-1).includes("malloc")));
+});
+
+scenario("a deadlock leads to each stack, its source and its moment", "orders.html", async (page) => {
+  await tab(page, "Deadlocks");
+  await row(page, "deadlocks-0", /journal.*accounts/).click();
+  assert.deepEqual((await page.locator("#deadlocks h3").allTextContents()).slice(1), ["Taken in", "Asked for in"]);
+  await page.getByRole("button", { name: "Show on the timeline" }).click();
+  assert.ok(await page.isVisible("#moment"));
+  assert.match(await page.textContent("#selected"), /Thread \d/);
+  await page.locator("#deadlocks .frames").last().getByRole("button", { name: /^backward/ }).click();
+  assert.match((await chosenCells(page, "source-grid")).at(-1), /backward wants/);
 });
 
 scenario("a narrow window keeps every tab and the names in sight", "hostile.html", async (page) => {

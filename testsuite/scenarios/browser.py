@@ -1,4 +1,4 @@
-"""Runs the scripts of testsuite/page, which drive Chromium."""
+"""Runs the scripts of testsuite/page, which drive Chromium or Firefox."""
 import base64
 import json
 import re
@@ -10,12 +10,13 @@ import pytest
 from harness import SOURCE, need, run
 
 
-def run_in_browser(script, *arguments):
-    need("node", "chromium")
+def run_in_browser(script, *arguments, browser="chromium", **options):
+    program = {"chromium": "chromium", "firefox": "firefox-esr"}[browser]
+    need("node", program)
     if not (SOURCE / "node_modules").is_dir():
         pytest.skip("needs `npm ci`")
     return run("node", "--test-reporter=tap", SOURCE / "testsuite/page" / script, *arguments,
-               env={"CHROMIUM": shutil.which("chromium")})
+               env={browser.upper(): shutil.which(program)}, **options)
 
 
 def page_description(experiment="test.1.er"):

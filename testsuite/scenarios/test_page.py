@@ -1,6 +1,11 @@
 """`export html`, in a real browser."""
+import contextlib
+
+import pytest
+
+import page_stories
 from browser import run_in_browser
-from harness import SOURCE, build, cdbx, run
+from harness import SOURCE, build, cdbx, collect, made_once, run
 
 HOSTILE = "</script><img onerror=alert(1) src=x>"
 
@@ -20,9 +25,29 @@ def export_hostile():
     run("cdbx-print", "-export", "html", "hostile.html", "test.1.er")
 
 
+def export(name, *arguments):
+    collect("-o", f"{name}.er", *arguments)
+    run("cdbx-print", "-export", "html", f"{name}.html", f"{name}.er")
+
+
 def test_the_page_in_chromium():
+    export("listing", "-p", "off", "-H", "on", build("page/listing.c"))
+    export("outer", "-p", "off", "-H", "on", build("page/outer.c"))
+    export("orders", "-r", "deadlock", build("threads/orders.c"), "inverted")
     export_tutorial()
     export_hostile()
     with open("hostile.html") as page:
         assert "onerror" not in page.read()
     run_in_browser("page.test.mjs")
+
+
+def export_stories(folder):
+    with contextlib.chdir(folder):
+        page_stories.export_all()
+
+
+@pytest.mark.parametrize("subject, browser", [
+    ("figures", "chromium"), ("timeline", "chromium"), ("navigation", "chromium"),
+    ("accessibility", "chromium"), ("timeline", "firefox"), ("navigation", "firefox")])
+def test_made_up_experiments(subject, browser):
+    run_in_browser(f"{subject}.test.mjs", browser=browser, cwd=made_once("pages", export_stories))

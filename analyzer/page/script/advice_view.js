@@ -11,7 +11,7 @@ function findingCard({ title, evidence, remedy }) {
   return element(
     "article",
     "finding",
-    element("h3", "", title),
+    element("h2", "", title),
     element("p", "", ...withCode(evidence)),
     element("p", "", element("strong", "", "Remedy: "), ...withCode(remedy)),
   );
@@ -21,22 +21,33 @@ class AdviceView {
   /** @param {Exploration} exploration */
   constructor(exploration) {
     this.exploration = exploration;
-    part("advice-count").textContent = String(exploration.data.advice.length || "");
+    this.fill();
   }
 
   /** @param {Finding} finding */
   cardWithLink(finding) {
-    const { functions, files } = this.exploration.data;
-    const card = findingCard(finding);
+    const { exploration } = this;
+    const { data, owners } = exploration;
+    const { phase } = finding;
+    const links = element("div", "actions");
     if (finding.function >= 0) {
-      const place = finding.file < 0 ? "" : ` at ${baseName(files[finding.file].path)}:${finding.line}`;
-      const link = card.appendChild(element("button", "cut", `Open ${functions[finding.function].label}${place}`));
-      link.onclick = () => this.exploration.openCode(finding.function);
+      const label = `Open ${data.functions[finding.function].label}${describeLine(data, finding)}`;
+      links.append(button(label, () => exploration.openCode(finding.function, { line: lineToOpen(data, finding) })));
     }
+    if (phase) {
+      const selection = owners.choose(data.processes.length > 1 ? owners.ofProcess(phase.process) : []);
+      const range = { fromUs: phase.fromUs, toUs: phase.toUs };
+      links.append(button("Select that time", () => exploration.update({ ...selection, range, tab: "tree" })));
+    }
+    const card = findingCard(finding);
+    card.append(links);
     return card;
   }
 
-  render() {
+  /** Nothing in it depends on the state. */
+  render() {}
+
+  fill() {
     const { advice } = this.exploration.data;
     const note =
       advice.length > 0

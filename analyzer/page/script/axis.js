@@ -2,8 +2,8 @@
 "use strict";
 
 const AXIS_HEIGHT = 21;
-const DRAG_THRESHOLD = 4;
 const SHORTEST_VIEW_US = 100;
+const ZOOM_STEP = 2;
 
 class TimeAxis {
   /**
@@ -54,4 +54,21 @@ function rangeWithin(fromUs, lengthUs, limits) {
   const length = Math.round(Math.min(Math.max(lengthUs, SHORTEST_VIEW_US), limits.toUs - limits.fromUs));
   const start = Math.round(clamp(fromUs, limits.fromUs, limits.toUs - length));
   return { fromUs: start, toUs: start + length };
+}
+
+/**
+ * @param {TimeRange} range
+ * @param {number} factor by which it gets longer
+ * @param {number} fixedUs stays where it is
+ * @param {TimeRange} limits
+ * @returns {TimeRange | null} null if it fills the limits
+ */
+function zoomedRange({ fromUs, toUs }, factor, fixedUs, limits) {
+  const range = rangeWithin(fixedUs - (fixedUs - fromUs) * factor, (toUs - fromUs) * factor, limits);
+  return range.toUs - range.fromUs < limits.toUs - limits.fromUs ? range : null;
+}
+
+/** @param {WheelEvent} event */
+function zoomOfWheel({ deltaY }) {
+  return ZOOM_STEP ** clamp(deltaY / 200, -1, 1);
 }

@@ -7,8 +7,9 @@ class CallTree {
   /**
    * @param {Data} data
    * @param {boolean} showsExternal if not, each run of system frames becomes one node
+   * @param {boolean} mergesNames makes one function of those with one name, as two builds need
    */
-  constructor(data, showsExternal) {
+  constructor(data, showsExternal, mergesNames) {
     const most = data.stackCount;
     this.count = 1;
     this.parent = new Int32Array(most);
@@ -18,31 +19,32 @@ class CallTree {
     this.firstChild = new Int32Array(most);
     this.nextSibling = new Int32Array(most);
     this.nodeOfStack = new Int32Array(most);
+    /** One of each node's stacks, by which the state names it in any tree. */
+    this.stackOfNode = new Int32Array(most);
+    const lastWithName = new Map(mergesNames ? data.functions.map(({ name }, index) => [name, index]) : []);
+    /** The function that stands for each function in this tree. */
+    this.shownAs = Int32Array.from(data.functions, ({ name, object }, index) =>
+      !showsExternal && data.objects[object].isExternal ? EXTERNAL_FUNCTION : (lastWithName.get(name) ?? index),
+    );
     /** 1 unless the function is also further out: recursion counts once. */
     this.isOutermost = new Uint8Array(most);
     /** @type {Map<number, Set<number>>} the objects that each folded node covers */
     this.foldedObjects = new Map();
-    this.addStacks(data, showsExternal);
+    this.addStacks(data);
     this.markOutermost(data.functions.length);
   }
 
-  /**
-   * @param {Data} data
-   * @param {boolean} showsExternal
-   */
-  addStacks({ stacks, frames, functions, objects, stackCount }, showsExternal) {
+  /** @param {Data} data */
+  addStacks({ stacks, frames, functions, stackCount }) {
     const slots = new Int32Array(2 ** Math.ceil(Math.log2(2 * stackCount)));
-    const isFolded = functions.map(({ object }) => !showsExternal && objects[object].isExternal);
     for (let stack = 1; stack < stackCount; stack++) {
       const parent = this.nodeOfStack[stacks.parent[stack]];
-      const callee = frames.function[stacks.frame[stack]] | 0;
-      if (!isFolded[callee]) {
-        this.nodeOfStack[stack] = this.child(slots, parent, callee);
-        continue;
-      }
-      const node = this.function[parent] === EXTERNAL_FUNCTION ? parent : this.child(slots, parent, EXTERNAL_FUNCTION);
+      const callee = frames.function[stacks.frame[stack]];
+      const isFolded = this.shownAs[callee] === EXTERNAL_FUNCTION;
+      const node = isFolded && this.function[parent] === EXTERNAL_FUNCTION ? parent : this.child(slots, parent, this.shownAs[callee]);
       this.nodeOfStack[stack] = node;
-      this.foldedObjects.set(node, (this.foldedObjects.get(node) ?? new Set()).add(functions[callee].object));
+      this.stackOfNode[node] ||= stack;
+      if (isFolded) this.foldedObjects.set(node, (this.foldedObjects.get(node) ?? new Set()).add(functions[callee].object));
     }
   }
 

@@ -47,33 +47,28 @@ class CodeView {
   /** @param {Exploration} exploration */
   constructor(exploration) {
     this.exploration = exploration;
-    this.mode = "source";
-    /** The function and mode last scrolled to, and the line that both sides highlight. */
-    this.shown = "";
+    this.memo = new Memo();
+    /** The line that both sides highlight. */
     this.line = 0;
+    /** @type {CodeRow | undefined} the last instruction that the reader chose */
+    this.instruction = undefined;
     /** @type {(row: CodeRow, line: HTMLElement) => void} */
     const decorate = (row, line) => {
       line.classList.toggle("related", row.line > 0 && row.line === this.line);
     };
+    /** @param {CodeRow} row */
+    const choose = (row) => exploration.update({ function: exploration.subject, line: row.line });
     /** @type {Grid<CodeRow>} */
-    this.source = new Grid("source-grid", { decorate, choose: (row) => this.link(row.line) });
+    this.source = new Grid(part("source-grid"), { decorate, choose });
     /** @type {Grid<CodeRow>} */
-    this.assembly = new Grid("assembly-grid", { decorate, choose: (row) => this.link(row.line) });
-    bindSegments("code-mode", (mode) => {
-      this.mode = mode;
-      this.render();
-    });
+    this.assembly = new Grid(part("assembly-grid"), { decorate, choose: (row) => choose((this.instruction = row)) });
   }
 
-  /** @param {number} line */
-  link(line) {
-    this.line = line;
-    for (const grid of [this.source, this.assembly]) {
-      if (grid.rows[grid.chosen]?.line !== line) grid.chosen = -1;
-      const related = grid.rows.filter((row) => line > 0 && row.line === line).sort((a, b) => b.total - a.total);
-      if (grid.chosen < 0 && related.length > 0) grid.reveal(grid.rows.indexOf(related[0]));
-      else grid.drawRows();
-    }
+  /** Two builds may differ in their lines, so a comparison shows one side: the new, if it can. */
+  get costs() {
+    const { comparison, costs, tree, subject } = this.exploration;
+    if (!comparison) return costs;
+    return comparison.other.mean.functionTotal[tree.shownAs[subject]] > 0 ? comparison.other.mean : comparison.base.mean;
   }
 
   /**
@@ -81,10 +76,10 @@ class CodeView {
    * @returns {CodeRow[]}
    */
   sourceRows({ file }) {
-    const { data, costs } = this.exploration;
+    const { data } = this.exploration;
     const { frames } = data;
     const lines = data.files[file]?.lines ?? [];
-    const { total, self } = costs.group(lines.length, (frame) =>
+    const { total, self } = this.costs.group(lines.length, (frame) =>
       frames.file[frame] === file && frames.line[frame] <= lines.length ? frames.line[frame] - 1 : -1,
     );
     return lines.map((text, index) => ({
@@ -102,11 +97,11 @@ class CodeView {
    * @returns {CodeRow[]}
    */
   assemblyRows({ instructions = [], object, file }) {
-    const { data, costs } = this.exploration;
+    const { data } = this.exploration;
     const { frames, functions } = data;
     // The address of a frame that made a call is the last byte of that call.
     const indexAt = new Map(instructions.flatMap(([address, size], index) => [[address, index], [address + size - 1, index]]));
-    const { total, self } = costs.group(instructions.length, (frame) =>
+    const { total, self } = this.costs.group(instructions.length, (frame) =>
       functions[frames.function[frame]].object === object ? (indexAt.get(frames.address[frame]) ?? -1) : -1,
     );
     return instructions.map(([address, , text, itsFile, line], index) => ({
@@ -122,9 +117,12 @@ class CodeView {
   /**
    * @param {Grid<CodeRow>} grid
    * @param {CodeRow[]} rows
-   * @param {{label: string, text: string, tokens: RegExp, message: string}} kind
+   * @param {{label: string, text: string, tokens: RegExp, message: string, chosen: number}} kind
    */
-  showRows(grid, rows, { label, text, tokens, message }) {
+  showRows(grid, rows, { label, text, tokens, message, chosen }) {
+    const { metric, chosen: { listing } } = this.exploration;
+    /** @type {(title: "Total" | "Self", cost: (row: CodeRow) => number) => Column<CodeRow>[]} */
+    const shares = (title, cost) => shareColumns(metric, this.costs.whole, title, cost, true);
     /** @type {Column<CodeRow>["fill"]} */
     const fillLabel = (row, cell) => {
       if (row.findings.length > 0) cell.append(adviceFlag(row.findings.map(({ title }) => title).join("\n")));
@@ -134,62 +132,84 @@ class CodeView {
     const labelWidth = FLAG_AND_PADDING_WIDTH + Math.max(4, rows.at(-1)?.label.length ?? 0) * CHARACTER_WIDTH;
     /** @type {Column<CodeRow>[]} */
     const columns = [
-      ...costColumns(this.exploration, "total", "Total", true),
-      ...costColumns(this.exploration, "self", "Self", true).slice(0, this.mode === "both" ? 1 : 2),
+      ...shares("Total", (row) => row.total),
+      ...shares("Self", (row) => row.self).slice(0, listing === "both" ? 1 : 2),
       ...(this.source.frame.hidden && rows.some((row) => row.line > 0) ? [LINE_COLUMN] : []),
       { title: label, width: labelWidth, className: "number quiet", fill: fillLabel },
-      { title: text, width: 0, className: "", fill: (row, cell) => fillColored(row.text, tokens, cell) },
+      { title: text, width: 0, className: "text", fill: (row, cell) => fillColored(row.text, tokens, cell) },
     ];
-    grid.show(columns, rows, { message, extraWidth: longest * CHARACTER_WIDTH + 20 - WIDE_COLUMN_LEAST });
+    grid.show(columns, rows, { chosen, message, extraWidth: longest * CHARACTER_WIDTH + 20 - WIDE_COLUMN_LEAST });
   }
 
   /**
-   * Scrolls to the instruction and the line of the function that cost most.
+   * The line of a function that cost most or, if none has a cost, its first.
    * @param {number} index
    */
-  showHottest(index) {
-    const { data, costs } = this.exploration;
-    const { file, line } = data.functions[index];
-    const { frames } = data;
-    const { total } = costs.group(this.source.rows.length + 1, (frame) =>
-      frames.function[frame] === index && frames.file[frame] === file ? frames.line[frame] : -1,
+  hottestLine(index) {
+    const { functions, files, frames } = this.exploration.data;
+    const { file, line } = functions[index];
+    const count = (files[file]?.lines?.length ?? 0) + 1;
+    const { total } = this.costs.group(count, (frame) =>
+      frames.function[frame] === index && frames.file[frame] === file && frames.line[frame] < count ? frames.line[frame] : -1,
     );
-    const hottest = total.reduce((best, cost, other) => (cost > total[best] ? other : best), 0);
-    const { rows } = this.assembly;
-    this.assembly.reveal(rows.reduce((best, row, other) => (row.total > rows[best].total ? other : best), 0));
-    this.link(hottest || line);
+    return total.reduce((best, cost, other) => (cost > total[best] ? other : best), 0) || line;
   }
 
-  /** The chosen function or, until there is one, the one with the greatest cost of its own. */
-  currentFunction() {
-    const { chosen, costs, data } = this.exploration;
-    /** @param {number} index */
-    const cost = (index) => (data.functions[index].instructions ? costs.functionSelf[index] : 0);
-    if (chosen.function >= 0) return chosen.function;
-    return data.functions.reduce((best, _, index) => (cost(index) > cost(best) ? index : best), TOTAL_FUNCTION);
+  /**
+   * The instruction that was chosen, or else the dearest of the line's, or of all if it has none.
+   * @param {CodeRow[]} rows
+   */
+  chosenInstruction(rows) {
+    const { instruction } = this;
+    if (instruction?.line === this.exploration.chosen.line && rows.includes(instruction)) return rows.indexOf(instruction);
+    const related = this.source.frame.hidden && !this.exploration.chosen.line ? [] : rows.filter((row) => row.line === this.line);
+    const candidates = related.length > 0 ? related : rows;
+    return rows.indexOf(candidates.reduce((best, row) => (row.total > best.total ? row : best), candidates[0]));
   }
 
-  render() {
-    const { data } = this.exploration;
-    const index = this.currentFunction();
+  /** @param {number} index */
+  showHeading(index) {
+    const { exploration } = this;
+    const { data, chosen, comparison } = exploration;
+    const info = data.functions[index];
+    const place = info.file >= 0 ? `${data.files[info.file].path}:${info.line}` : exploration.moduleName(index);
+    const side = comparison && ` · costs of ${data.inputs[Number(this.costs === comparison.other.mean)]}`;
+    showSegments("code-mode", chosen.listing, (listing) => exploration.update({ listing }));
+    showName(part("code-name"), info);
+    part("code-place").textContent = part("code-place").title = place + (side ?? "");
+    part("code-advice").replaceChildren(...data.advice.filter((finding) => finding.function === index).map(findingCard));
+    part("code-advice").hidden = part("code-advice").childElementCount === 0;
+  }
+
+  /** @param {boolean} isEntering */
+  render(isEntering) {
+    const { memo, source, assembly, costs } = this;
+    const { data, chosen, subject: index } = this.exploration;
     const info = data.functions[index];
     const file = data.files[info.file];
-    showName(part("code-name"), info);
-    part("code-place").textContent = file ? `${file.path}:${info.line}` : this.exploration.moduleName(index);
-    part("code-advice").replaceChildren(...data.advice.filter((finding) => finding.function === index).map(findingCard));
+    this.showHeading(index);
     // Without the source, the instructions take its place.
     const isReplaced = !file?.lines && Boolean(info.instructions);
-    this.source.frame.hidden = this.mode === "assembly" || isReplaced;
-    this.assembly.frame.hidden = this.mode === "source" && !isReplaced;
+    source.frame.hidden = chosen.listing === "assembly" || isReplaced;
+    assembly.frame.hidden = chosen.listing === "source" && !isReplaced;
 
     const omitted = "Only the dearest functions have their code in this page; cdbx-print -source and -disasm show any.";
     const noSource = file ? (file.problem?.replace(/^./, (first) => first.toUpperCase()) ?? omitted) : "This function has no debug information, and so no source.";
-    part("code-note").hidden = !isReplaced || this.mode === "assembly";
-    part("code-note").replaceChildren(...withCode(noSource));
     const noCode = info.object > 0 ? `${omitted} The program's file is needed too.` : "This is not machine code in a file.";
-    this.showRows(this.source, this.sourceRows(info), { label: "Line", text: "Source", tokens: SOURCE_TOKENS, message: noSource });
-    this.showRows(this.assembly, this.assemblyRows(info), { label: "Address", text: "Instruction", tokens: ASSEMBLY_TOKENS, message: noCode });
-    if (this.shown !== `${index} ${this.mode}`) this.showHottest(index);
-    this.shown = `${index} ${this.mode}`;
+    part("code-note").hidden = !isReplaced || chosen.listing === "assembly";
+    part("code-note").replaceChildren(...withCode(noSource));
+
+    this.line = chosen.line || memo.get("hottest", [costs, index], () => this.hottestLine(index));
+    if (!source.frame.hidden) {
+      const rows = memo.get("lines", [costs, index], () => this.sourceRows(info));
+      const line = this.line <= rows.length ? this.line - 1 : -1;
+      this.showRows(source, rows, { label: "Line", text: "Source", tokens: SOURCE_TOKENS, message: noSource, chosen: line });
+    }
+    if (!assembly.frame.hidden) {
+      const rows = memo.get("instructions", [costs, index], () => this.assemblyRows(info));
+      const instruction = this.chosenInstruction(rows);
+      this.showRows(assembly, rows, { label: "Address", text: "Instruction", tokens: ASSEMBLY_TOKENS, message: noCode, chosen: instruction });
+    }
+    if (memo.isNew("shown", [index, this.line, assembly.chosen, chosen.listing]) || isEntering) for (const grid of [source, assembly]) grid.reveal();
   }
 }

@@ -1,46 +1,88 @@
-// The columns and colours that several views share.
+// The columns and names that several views share.
 "use strict";
 
-const SHORTEST_LABELLED_BOX = 12;
-
-/** @typedef {{function: number, node?: number, total: number, self: number}} CostRow */
+/**
+ * @typedef {{function: number, node?: number}} FunctionRow
+ * @typedef {{function: number, file: number, line: number}} Place
+ */
 
 /**
  * A share with its bar, and the cost itself.
- * @template {{total: number, self: number}} Row
- * @param {Exploration} exploration
- * @param {"total" | "self"} key
- * @param {string} title
- * @param {boolean} hidesZero
+ * @template Row
+ * @param {Metric} metric
+ * @param {number} whole
+ * @param {"Total" | "Self"} title
+ * @param {(row: Row) => number} cost
+ * @param {boolean} isCompact narrower, and blank for zero
  * @returns {Column<Row>[]}
  */
-function costColumns({ metric, costs }, key, title, hidesZero = false) {
-  /** @param {Row} row */
-  const sortKey = (row) => row[key];
-  /** @type {Column<Row>["fill"]} */
-  const fillShare = (row, cell) => {
-    const percent = formatPercent(row[key], costs.whole);
-    cell.style.setProperty("--share", percent);
-    cell.append(hidesZero && row[key] === 0 ? "" : percent);
-    cell.classList.toggle("quiet", row[key] === 0);
+function shareColumns(metric, whole, title, cost, isCompact) {
+  /** @type {(format: (cost: number) => string) => Column<Row>["fill"]} */
+  const filler = (format) => (row, cell) => {
+    cell.style.setProperty("--share", formatPercent(Math.max(0, cost(row)), whole));
+    cell.append(isCompact && cost(row) === 0 ? "" : format(cost(row)));
+    cell.classList.toggle("quiet", cost(row) === 0);
   };
-  /** @type {Column<Row>["fill"]} */
-  const fillCost = (row, cell) => {
-    cell.append(hidesZero && row[key] === 0 ? "" : formatCost(metric, row[key]));
-    cell.classList.toggle("quiet", row[key] === 0);
-  };
-  const heading = `${title}${metric.name === "totalcpu" && !hidesZero ? " CPU" : ""}`;
-  const unit = metric.unit === "ns" ? "ms" : metric.unit;
-  const width = hidesZero ? 66 : 100;
+  const heading = `${title}${metric.name === "totalcpu" && !isCompact ? " CPU" : ""}`;
+  const width = isCompact ? 66 : 100;
   return [
-    { title: `${heading} %`, width, className: "number share", fill: fillShare, sortKey },
-    { title: `${heading} ${unit}`, width: width + (hidesZero ? 30 : 10), className: "number", fill: fillCost, sortKey, yields: key === "self" ? 2 : 1 },
+    { title: `${heading} %`, width, className: "number share", fill: filler((value) => formatPercent(value, whole)), sortKey: cost },
+    {
+      title: `${heading} ${metric.unit === "ns" ? "ms" : metric.unit}`,
+      width: width + (isCompact ? 30 : 10),
+      className: "number",
+      fill: filler((value) => formatCost(metric, value)),
+      sortKey: cost,
+      yields: title === "Self" ? 2 : 1,
+    },
   ];
 }
 
 /**
+ * The cost on each side, and its change.
+ * @template Row
+ * @param {Comparison} comparison
+ * @param {"Total" | "Self"} title
+ * @param {(costs: Costs, row: Row) => number} measure
+ * @returns {Column<Row>[]}
+ */
+function comparedColumns(comparison, title, measure) {
+  const { metric, base, other } = comparison;
+  /** @type {(name: string, side: Side) => Column<Row>} */
+  const sideColumn = (name, { mean }) => ({
+    title: `${title} ${name}`,
+    width: 96,
+    className: "number",
+    fill: (row, cell) => cell.append(formatCost(metric, measure(mean, row))),
+    sortKey: (row) => measure(mean, row),
+    yields: title === "Self" ? 2 : 1,
+  });
+  /** @type {Column<Row>["fill"]} */
+  const fill = (row, cell) => {
+    const difference = comparison.difference((costs) => measure(costs, row));
+    cell.classList.add(!difference.isSignificant ? "quiet" : difference.change > 0 ? "worse" : "better");
+    cell.append(formatChange(metric, difference));
+  };
+  /** @param {Row} row */
+  const sortKey = (row) => Math.abs(measure(other.mean, row) - measure(base.mean, row));
+  return [sideColumn("base", base), sideColumn("new", other), { title: `${title} change`, width: 110, className: "number", fill, sortKey }];
+}
+
+/**
+ * @template Row
  * @param {Exploration} exploration
- * @returns {Column<CostRow>}
+ * @param {"Total" | "Self"} title
+ * @param {(costs: Costs, row: Row) => number} measure
+ * @returns {Column<Row>[]}
+ */
+function costColumns({ metric, costs, comparison }, title, measure, isCompact = false) {
+  if (comparison) return comparedColumns(comparison, title, measure);
+  return shareColumns(metric, costs.whole, title, (row) => measure(costs, row), isCompact);
+}
+
+/**
+ * @param {Exploration} exploration
+ * @returns {Column<FunctionRow>}
  */
 function moduleColumn(exploration) {
   return {
@@ -68,24 +110,30 @@ function adviceFlag(title) {
 }
 
 /**
- * Adds a function's name, with what matches the search marked.
+ * Adds text, with what matches the search marked.
+ * @param {Exploration} exploration
+ * @param {string} text
+ * @param {HTMLElement} cell
+ */
+function fillMarked(exploration, text, cell) {
+  if (!exploration.isMatch(text)) return cell.append(text);
+  const wanted = exploration.chosen.search.trim().toLowerCase();
+  const start = text.toLowerCase().indexOf(wanted);
+  const end = start + wanted.length;
+  cell.append(text.slice(0, start), element("mark", "", text.slice(start, end)), text.slice(end));
+}
+
+/**
+ * Adds a function's name: the whole of it if only that matches the search.
  * @param {Exploration} exploration
  * @param {number} index
  * @param {HTMLElement} cell
  */
 function fillName(exploration, index, cell) {
-  const { name: fullName, label } = exploration.data.functions[index];
-  const wanted = exploration.chosen.search.toLowerCase();
-  const name = exploration.matches[index] && !label.toLowerCase().includes(wanted) ? fullName : label;
-  cell.title = fullName;
+  const { name, label } = exploration.data.functions[index];
+  cell.title = name;
   cell.classList.toggle("external", exploration.isExternal(index));
-  if (exploration.matches[index]) {
-    const start = name.toLowerCase().indexOf(wanted);
-    const end = start + wanted.length;
-    cell.append(name.slice(0, start), element("mark", "", name.slice(start, end)), name.slice(end));
-  } else {
-    cell.append(name);
-  }
+  fillMarked(exploration, exploration.matches[index] && !exploration.isMatch(label) ? name : label, cell);
   if (exploration.advised.has(index)) cell.append(adviceFlag("There is advice about this function"));
 }
 
@@ -104,43 +152,38 @@ function nameColumn(exploration, title) {
   };
 }
 
-/** Draws functions as boxes: the program's own in warm colours, and the system's in cool ones. */
-class FramePainter {
-  /**
-   * @param {Exploration} exploration
-   * @param {CanvasRenderingContext2D} context
-   * @param {((index: number) => boolean) | null} standsOut if given, all others are faint
-   */
-  constructor(exploration, context, standsOut) {
-    this.exploration = exploration;
-    this.context = context;
-    this.standsOut = standsOut;
-    this.lightness = themeValue("frame-lightness");
-    this.colors = { text: themeValue("text"), accent: themeValue("accent"), onAccent: themeValue("on-accent") };
+/**
+ * The frames of a stack, innermost first, as the switches show them.
+ * @param {Exploration} exploration
+ * @param {number} stack
+ */
+function framesOf(exploration, stack) {
+  const { stacks, frames } = exploration.data;
+  const { shownAs } = exploration.tree;
+  /** @type {Place[]} */
+  const found = [];
+  for (let each = exploration.shownStack(stack); each > 0; each = stacks.parent[each]) {
+    const frame = stacks.frame[each];
+    const index = frames.function[frame];
+    if (shownAs[index] !== EXTERNAL_FUNCTION) found.push({ function: index, file: frames.file[frame], line: frames.line[frame] });
+    else if (found.at(-1)?.function !== EXTERNAL_FUNCTION) found.push({ function: EXTERNAL_FUNCTION, file: -1, line: 0 });
   }
+  return found;
+}
 
-  /** @param {number} index */
-  colorOf(index) {
-    const variation = (Math.imul(index, 0x9e3779b1) >>> 16) % 40;
-    const isOwn = index !== TOTAL_FUNCTION && !this.exploration.isExternal(index);
-    return isOwn ? `hsl(${8 + variation} 72% ${this.lightness})` : `hsl(${190 + variation} 28% ${this.lightness})`;
-  }
+/**
+ * The line to open for a place in a function, or 0 if it is in another file than the function.
+ * @param {Data} data
+ * @param {Place} place
+ */
+function lineToOpen({ functions }, place) {
+  return place.file === functions[place.function].file ? place.line : 0;
+}
 
-  /**
-   * @param {number} index of a function
-   * @param {number} x
-   * @param {number} y
-   * @param {number} width
-   * @param {number} height
-   */
-  paint(index, x, y, width, height) {
-    const { context, colors } = this;
-    const standsOut = this.standsOut?.(index);
-    context.globalAlpha = standsOut === false ? 0.6 : 1;
-    context.fillStyle = standsOut ? colors.accent : this.colorOf(index);
-    context.fillRect(x, y, width > 3 ? width - 1 : width, height > 5 ? height - 1 : height);
-    context.globalAlpha = 1;
-    context.fillStyle = standsOut ? colors.onAccent : colors.text;
-    if (height >= SHORTEST_LABELLED_BOX) drawLabel(context, this.exploration.data.functions[index].label, x, y + height / 2, width);
-  }
+/**
+ * @param {Data} data
+ * @param {Place} place
+ */
+function describeLine({ files }, { file, line }) {
+  return file < 0 ? "" : ` at ${baseName(files[file].path)}:${line}`;
 }

@@ -1,40 +1,68 @@
 // The selected events, summed by stack, node and function.
 "use strict";
 
+/**
+ * @typedef {object} Sums
+ * @property {Float64Array} ofStack
+ * @property {Float64Array} ofOwner of every owner, selected or not
+ * @property {number} shrunk the sum for the stacks whose live heap fell, which `ofStack` leaves out
+ * @property {number} eventCount
+ */
+
+/**
+ * @param {Data} data
+ * @param {number} metric
+ * @param {TimeRange} range
+ * @param {Float64Array} weights by owner
+ * @returns {Sums}
+ */
+function sumEvents({ metrics, series, stackCount }, metric, range, weights) {
+  const { owner, stack } = series[metric];
+  const sums = { ofStack: new Float64Array(stackCount), ofOwner: new Float64Array(weights.length), shrunk: 0, eventCount: 0 };
+  const { ofStack, ofOwner } = sums;
+  eachEventIn(metrics[metric], series[metric], range, (event, cost) => {
+    ofOwner[owner[event]] += cost;
+    if (weights[owner[event]] === 0) return;
+    ofStack[stack[event]] += cost * weights[owner[event]];
+    sums.eventCount++;
+  });
+  for (let each = 0; metrics[metric].isSigned && each < stackCount; each++) {
+    sums.shrunk -= Math.min(ofStack[each], 0);
+    ofStack[each] = Math.max(ofStack[each], 0);
+  }
+  return sums;
+}
+
+/**
+ * Moves each cost to the stack that a choice of frames shows.
+ * @param {Sums} sums
+ * @param {Int32Array | undefined} shown
+ */
+function withFrames(sums, shown) {
+  if (!shown?.length) return sums;
+  const ofStack = new Float64Array(sums.ofStack.length);
+  shown.forEach((to, from) => (ofStack[to] += sums.ofStack[from]));
+  return { ...sums, ofStack };
+}
+
 class Costs {
   /**
    * @param {Data} data
    * @param {CallTree} tree
-   * @param {number} metric
-   * @param {TimeRange} range
-   * @param {number} thread or -1 for all
+   * @param {Sums} sums
    */
-  constructor(data, tree, metric, range, thread) {
+  constructor(data, tree, sums) {
     this.data = data;
     this.tree = tree;
-    this.ofStack = new Float64Array(data.stackCount);
+    this.sums = sums;
+    this.memo = new Memo();
     this.self = new Float64Array(tree.count);
+    for (let stack = 0; stack < data.stackCount; stack++) this.self[tree.nodeOfStack[stack]] += sums.ofStack[stack];
+    this.total = this.self.slice();
     this.functionSelf = new Float64Array(data.functions.length);
     this.functionTotal = new Float64Array(data.functions.length);
-    this.addEvents(data.metrics[metric], data.series[metric], range, thread);
-    this.total = this.self.slice();
     this.sumUp();
     this.whole = this.total[ROOT_NODE];
-  }
-
-  /**
-   * @param {Metric} metric
-   * @param {Series} series
-   * @param {TimeRange} range
-   * @param {number} thread
-   */
-  addEvents(metric, series, range, thread) {
-    const { ofStack, self } = this;
-    const { nodeOfStack } = this.tree;
-    eachEventIn(metric, series, range, (event, cost) => {
-      if (thread < 0 || series.thread[event] === thread) ofStack[series.stack[event]] += cost;
-    });
-    for (let stack = 0; stack < ofStack.length; stack++) self[nodeOfStack[stack]] += ofStack[stack];
   }
 
   sumUp() {
@@ -60,11 +88,25 @@ class Costs {
   }
 
   /**
+   * The node at the end of the chain of dearest calls from `node`.
+   * @param {number} node
+   */
+  hotPathEnd(node) {
+    for (let [next] = this.children(node); this.total[next] > this.self[node]; [next] = this.children(node)) node = next;
+    return node;
+  }
+
+  /**
    * A function's total, shared out among its callers and among its callees. In a recursion the
    * innermost call gets the cost, so that each side adds up.
    * @param {number} center
    */
   neighbours(center) {
+    return this.memo.get("neighbours", [center], () => this.findNeighbours(center));
+  }
+
+  /** @param {number} center */
+  findNeighbours(center) {
     const { tree, self } = this;
     /** @type {Map<number, number>[]} */
     const [callers, callees] = [new Map(), new Map()];
@@ -90,7 +132,7 @@ class Costs {
   group(count, groupOfFrame) {
     const { stacks, stackCount, frameCount } = this.data;
     const groups = Int32Array.from({ length: frameCount }, (_, frame) => groupOfFrame(frame));
-    const below = this.ofStack.slice();
+    const below = this.sums.ofStack.slice();
     for (let stack = stackCount - 1; stack > 0; stack--) below[stacks.parent[stack]] += below[stack];
 
     const result = { self: new Float64Array(count), total: new Float64Array(count) };
@@ -101,7 +143,7 @@ class Costs {
       nearestGrouped[stack] = group < 0 ? outer : stack;
       if (group < 0 || below[stack] === 0) continue;
       while (outer > 0 && groups[stacks.frame[outer]] !== group) outer = nearestGrouped[stacks.parent[outer]];
-      result.self[group] += this.ofStack[stack];
+      result.self[group] += this.sums.ofStack[stack];
       if (outer === 0) result.total[group] += below[stack];
     }
     return result;

@@ -5,14 +5,24 @@
 /**
  * @typedef {{fromUs: number, toUs: number}} TimeRange
  * @typedef {{name: string, title: string, unit: "ns" | "count" | "bytes", count: number,
- *            scale: number, resolutionUs: number, lasts: boolean}} Metric
+ *            scale: number, resolutionUs: number, lasts: boolean, isSigned: boolean,
+ *            isSampled: boolean, peaksUs?: number[][]}} Metric only the live heap has `peaksUs`: by
+ *          owner, the times of its own peak, its process's and its experiment's
  * @typedef {[address: number, size: number, text: string, file: number, line: number]} Instruction
  * @typedef {{name: string, label: string, object: number, file: number, line: number,
  *            instructions?: Instruction[]}} FunctionInfo `label` is the name, abbreviated if it is long
  * @typedef {TimeRange & {thread: number, name: string}} Interval
  * @typedef {{name: string, hits: [timeUs: number, count: number][]}} Tracepoint
  * @typedef {{title: string, evidence: string, remedy: string, function: number, file: number,
- *            line: number, address: number}} Finding
+ *            line: number, address: number, phase?: TimeRange & {process: number}}} Finding
+ * @typedef {TimeRange & {name: string, pid: number, rank: number, input: number, run: number,
+ *            fate: string}} ProcessInfo
+ *
+ * @typedef {string | number | {stack: number} | null} SheetCell
+ * @typedef {{key: string, heading: string, type: string}} SheetColumn
+ * @typedef {{cells: SheetCell[], example?: TimeRange & {thread: number, stack: number}}} SheetRow
+ * @typedef {{title: string, columns: SheetColumn[], rows: SheetRow[]}} Sheet
+ * @typedef {{name: string, title: string, sheets: Sheet[], notes: string[], warnings: string[]}} TextReport
  *
  * @typedef {object} Description
  * @property {string} command
@@ -21,15 +31,18 @@
  * @property {number} cpuCount
  * @property {number} durationUs
  * @property {boolean} hidesExternal
+ * @property {string[]} inputs the experiments and groups that were named
+ * @property {boolean} isComparing
  * @property {Metric[]} metrics the main one first
  * @property {{name: string, isExternal: boolean}[]} objects
  * @property {FunctionInfo[]} functions
  * @property {{path: string, lines?: string[], problem?: string}[]} files
- * @property {(TimeRange & {name: string, rank: number, process: number})[]} threads
+ * @property {ProcessInfo[]} processes
+ * @property {(TimeRange & {name: string, tid: number, process: number})[]} threads
  * @property {(TimeRange & {name: string, isRoutine: boolean})[]} samples
  * @property {Interval[]} spans
  * @property {Interval[]} waits
- * @property {number[]} heap the peak of live bytes in each of equal slices of the run
+ * @property {TextReport[]} reports
  * @property {(TimeRange & {watts: number})[]} power
  * @property {Tracepoint[]} tracepoints
  * @property {Finding[]} advice
@@ -38,12 +51,12 @@
  * @property {string} firstFrames "python", "mixed" or "native"
  * @property {number} mixedCount of the stacks that a choice of frames changes; 0 without Python
  *
- * @typedef {Record<"function" | "file" | "line" | "address", Float64Array>} Frames
- * @typedef {Record<"parent" | "frame", Float64Array>} Stacks
- * @typedef {Record<"timeUs" | "thread" | "stack" | "value" | "lengthUs", Float64Array>} Series in order of
- *          their ends; `lengthUs` is empty unless the metric `lasts`
+ * @typedef {Record<"function" | "file" | "line", Int32Array> & {address: Float64Array}} Frames
+ * @typedef {Record<"parent" | "frame", Int32Array>} Stacks
+ * @typedef {Record<"timeUs" | "value" | "lengthUs", Float64Array> & Record<"owner" | "stack", Int32Array>} Series
+ *          in order of their ends; `lengthUs` is empty unless the metric `lasts`
  * @typedef {Description & {frames: Frames, stacks: Stacks, series: Series[],
- *           shownStacks: Record<string, Float64Array>}} Data `shownStacks` is by choice of frames
+ *           shownStacks: Record<string, Int32Array | undefined>}} Data `shownStacks` is by choice of frames
  */
 
 // As in analyzer/model/stacks.h.
@@ -59,13 +72,13 @@ class ColumnReader {
 
   /**
    * Reads unsigned LEB128 numbers, which may be too large for JavaScript's shifts.
-   * @param {number} count
+   * @template {Float64Array | Int32Array} Numbers
+   * @param {Numbers} numbers
    */
-  column(count) {
+  fill(numbers) {
     const { bytes } = this;
-    const numbers = new Float64Array(count);
     let { position } = this;
-    for (let i = 0; i < count; i++) {
+    for (let i = 0; i < numbers.length; i++) {
       let byte = bytes[position++];
       let value = byte & 0x7f;
       for (let factor = 0x80; byte >= 0x80; factor *= 0x80) {
@@ -79,37 +92,55 @@ class ColumnReader {
   }
 
   /** @param {number} count */
+  indexes(count) {
+    return this.fill(new Int32Array(count));
+  }
+
+  /** @param {number} count */
+  amounts(count) {
+    return this.fill(new Float64Array(count));
+  }
+
+  /** @param {number} count */
   frames(count) {
-    const [functions, file, line, address] = [0, 1, 2, 3].map(() => this.column(count));
+    const [functions, file, line] = [0, 1, 2].map(() => this.indexes(count));
     for (let i = 0; i < count; i++) file[i]--;
-    return { function: functions, file, line, address };
+    return { function: functions, file, line, address: this.amounts(count) };
   }
 
   /** @param {number} count */
   stacks(count) {
-    const parent = this.column(count);
+    const parent = this.indexes(count);
     for (let i = 0; i < count; i++) parent[i] = i - parent[i];
-    return { parent, frame: this.column(count) };
+    return { parent, frame: this.indexes(count) };
   }
 
   /** @param {Metric} metric */
-  series({ count, scale, lasts }) {
-    const [timeUs, thread, stack, value] = [0, 1, 2, 3].map(() => this.column(count));
+  series({ count, scale, lasts, isSigned }) {
+    const [timeUs, owner, stack, value] = [this.amounts(count), this.indexes(count), this.indexes(count), this.amounts(count)];
     for (let i = 0; i < count; i++) {
       timeUs[i] += i > 0 ? timeUs[i - 1] : 0;
-      thread[i]--;
+      if (isSigned) value[i] = value[i] % 2 ? -(value[i] + 1) / 2 : value[i] / 2;
       value[i] /= scale;
     }
-    return { timeUs, thread, stack, value, lengthUs: this.column(lasts ? count : 0) };
+    return { timeUs, owner, stack, value, lengthUs: this.amounts(lasts ? count : 0) };
   }
 }
 
 /** @param {string} base64 */
-async function unpack(base64) {
+function decodeBase64(base64) {
+  // Browsers have had this since 2025, and it is several times faster.
+  const { fromBase64 } = /** @type {{fromBase64?: (text: string) => Uint8Array<ArrayBuffer>}} */ (Uint8Array);
+  if (fromBase64) return fromBase64(base64);
   const text = atob(base64);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
+/** @param {string} base64 */
+async function unpack(base64) {
+  const stream = new Blob([decodeBase64(base64)]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
@@ -124,17 +155,17 @@ async function loadData() {
     ...description,
     frames: reader.frames(description.frameCount),
     stacks: reader.stacks(description.stackCount),
-    shownStacks: { python: reader.column(description.mixedCount), native: reader.column(description.mixedCount) },
+    shownStacks: { python: reader.indexes(description.mixedCount), native: reader.indexes(description.mixedCount) },
     series: description.metrics.map((metric) => reader.series(metric)),
   };
 }
 
 /**
- * How many events happened at or before a time.
- * @param {Series} series
+ * How many of some sorted times are at or before `us`.
+ * @param {ArrayLike<number>} timeUs
  * @param {number} us
  */
-function eventsUpTo({ timeUs }, us) {
+function countUpTo(timeUs, us) {
   let low = 0;
   let high = timeUs.length;
   while (low < high) {
@@ -146,31 +177,21 @@ function eventsUpTo({ timeUs }, us) {
 }
 
 /**
- * The indexes of the events in a range, which like `time_select` leaves out its first instant.
- * @param {Series} series
- * @param {TimeRange} range
- */
-function eventsIn(series, { fromUs, toUs }) {
-  return [fromUs > 0 ? eventsUpTo(series, fromUs) : 0, eventsUpTo(series, toUs)];
-}
-
-/**
  * Calls `visit` with each event that has any part in a range, and with its cost there. As in
- * `time_select`, a time is shared out and a count is not.
+ * `time_select`, a range leaves out its first instant, and a time is shared out but a count is not.
  * @param {Metric} metric
  * @param {Series} series
  * @param {TimeRange} range
  * @param {(event: number, cost: number) => void} visit
  */
-function eachEventIn(metric, series, range, visit) {
-  const { timeUs, lengthUs, value } = series;
-  const [first, end] = eventsIn(series, range);
-  for (let i = first; i < (metric.lasts ? timeUs.length : end); i++) {
-    if (!metric.lasts || lengthUs[i] === 0) {
+function eachEventIn({ lasts, unit }, { timeUs, lengthUs, value }, { fromUs, toUs }, visit) {
+  const end = countUpTo(timeUs, toUs);
+  for (let i = fromUs > 0 ? countUpTo(timeUs, fromUs) : 0; i < (lasts ? timeUs.length : end); i++) {
+    if (!lasts || lengthUs[i] === 0) {
       if (i < end) visit(i, value[i]);
       continue;
     }
-    const overlapUs = Math.min(timeUs[i], range.toUs) - Math.max(timeUs[i] - lengthUs[i], range.fromUs);
-    if (overlapUs > 0) visit(i, metric.unit === "ns" ? value[i] * (overlapUs / lengthUs[i]) : value[i]);
+    const overlapUs = Math.min(timeUs[i], toUs) - Math.max(timeUs[i] - lengthUs[i], fromUs);
+    if (overlapUs > 0) visit(i, unit === "ns" && overlapUs < lengthUs[i] ? Math.min(value[i], overlapUs * NS_PER_US) : value[i]);
   }
 }

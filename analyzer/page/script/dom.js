@@ -33,19 +33,64 @@ function part(id) {
 }
 
 /**
- * Makes the buttons in a group exclusive; the first starts as the chosen one.
+ * @param {string} label
+ * @param {() => void} onclick
+ */
+function button(label, onclick) {
+  return Object.assign(element("button", "cut", label), { onclick });
+}
+
+/**
+ * Makes the buttons in a group exclusive.
  * @param {string} id
+ * @param {string} value of the one that is pressed
  * @param {(value: string) => void} onChoose
  */
-function bindSegments(id, onChoose) {
-  const buttons = [...part(id).querySelectorAll("button")];
-  for (const button of buttons) {
-    button.ariaPressed = String(button === buttons[0]);
-    button.onclick = () => {
-      for (const other of buttons) other.ariaPressed = String(other === button);
-      onChoose(button.value);
-    };
+function showSegments(id, value, onChoose) {
+  for (const each of part(id).querySelectorAll("button")) {
+    each.ariaPressed = String(each.value === value);
+    each.onclick = () => onChoose(each.value);
   }
+}
+
+/**
+ * An editor's frame may not use navigator.clipboard, but the older command works everywhere.
+ * @param {string} text
+ */
+function copyText(text) {
+  /** @param {ClipboardEvent} event */
+  const supply = (event) => {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+  };
+  addEventListener("copy", supply);
+  const isCopied = document.execCommand("copy");
+  removeEventListener("copy", supply);
+  part("copied").textContent = isCopied ? "Copied" : "The browser refused to copy";
+}
+
+/**
+ * Follows a press of the main button until its release.
+ * @param {HTMLElement} target
+ * @param {(down: PointerEvent) => {drag(move: PointerEvent): void, end(hasDragged: boolean): void}} begin
+ */
+function bindDrag(target, begin) {
+  const threshold = 4;
+  target.onpointerdown = (down) => {
+    if (down.button !== 0) return;
+    const { drag, end } = begin(down);
+    let hasDragged = false;
+    target.setPointerCapture(down.pointerId);
+    target.onpointermove = (move) => {
+      hasDragged ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) >= threshold;
+      if (hasDragged) drag(move);
+    };
+    // The browser cancels a touch that turns out to be a scroll, which is then no click.
+    target.onpointerup = target.onpointercancel = ({ type }) => {
+      target.onpointermove = target.onpointerup = target.onpointercancel = null;
+      if (hasDragged || type === "pointerup") end(hasDragged);
+    };
+  };
 }
 
 /**
@@ -101,6 +146,40 @@ function surfaceOf(canvas) {
   context.font = `11.5px ${getComputedStyle(canvas).fontFamily}`;
   context.textBaseline = "middle";
   return { context, width, height };
+}
+
+/** A canvas that stays in sight, over content that may be taller. */
+class ScrollingCanvas {
+  /**
+   * @param {string} name with which the IDs of its parts start
+   * @param {() => void} onScroll
+   */
+  constructor(name, onScroll) {
+    this.scroller = part(`${name}-scroller`);
+    this.canvas = control(`${name}-canvas`, HTMLCanvasElement);
+    this.spacer = this.scroller.appendChild(element("div", ""));
+    this.message = part(`${name}-message`);
+    this.scroller.onscroll = onScroll;
+  }
+
+  /**
+   * @param {number} height
+   * @param {string} message shown in place of content, unless it is empty
+   */
+  setContent(height, message) {
+    this.spacer.style.height = `${Math.max(0, height - this.scroller.clientHeight)}px`;
+    this.message.textContent = message;
+    this.message.hidden = !message;
+  }
+
+  /**
+   * @param {number} top
+   * @param {number} bottom
+   */
+  reveal(top, bottom) {
+    const { scroller } = this;
+    scroller.scrollTop = clamp(scroller.scrollTop, bottom - scroller.clientHeight, top);
+  }
 }
 
 /**

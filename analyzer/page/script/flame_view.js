@@ -3,6 +3,7 @@
 
 const FLAME_ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.5;
+const NARROWEST_FOUND_BOX = 4;
 
 /** @typedef {{node: number, x: number, width: number}} FlameBox */
 
@@ -10,51 +11,65 @@ class FlameView {
   /** @param {Exploration} exploration */
   constructor(exploration) {
     this.exploration = exploration;
-    this.tree = exploration.tree;
-    this.zoomed = ROOT_NODE;
+    this.memo = new Memo();
     /** @type {FlameBox[][]} by depth */
     this.rows = [];
-    this.canvas = control("flame-canvas", HTMLCanvasElement);
-    this.scroller = part("flame-scroller");
-    this.scroller.onscroll = () => this.draw();
-    this.canvas.onclick = (event) => this.zoom(this.nodeAt(event));
-    this.canvas.ondblclick = (event) => this.open(this.nodeAt(event));
-    part("flame-reset").onclick = () => this.zoom(ROOT_NODE);
-    bindTooltip(this.canvas, (event) => this.describe(this.nodeAt(event), "name", "\n"));
-    bindKeys(this.scroller, {
-      ArrowDown: () => this.zoom(exploration.costs.children(this.zoomed)[0]),
-      ArrowUp: () => this.zoom(this.tree.parent[this.zoomed]),
+    this.area = new ScrollingCanvas("flame", () => this.draw());
+    part("flame-reset").onclick = () => exploration.update({ root: 0 });
+    this.bindPointer();
+    bindKeys(this.area.scroller, {
+      ArrowDown: () => this.zoom(exploration.costs.children(exploration.root)[0]),
+      ArrowUp: () => this.zoom(exploration.tree.parent[exploration.root]),
       ArrowLeft: () => this.zoom(this.sibling(-1)),
       ArrowRight: () => this.zoom(this.sibling(1)),
-      Escape: () => this.zoom(ROOT_NODE),
-      Enter: () => this.open(this.zoomed),
+      Escape: () => exploration.update({ root: 0 }),
+      Enter: () => exploration.openCode(exploration.subject),
+    });
+  }
+
+  bindPointer() {
+    const { exploration } = this;
+    const { canvas } = this.area;
+    /** @type {{node?: number, root: number}} a first click moves the graph, so a second means its box */
+    let clicked = { root: 0 };
+    canvas.onclick = (event) => {
+      if (event.detail !== 2) {
+        clicked = { node: this.nodeAt(event), root: exploration.chosen.root };
+        this.zoom(clicked.node);
+      } else if (clicked.node !== undefined) {
+        exploration.update({ root: clicked.root }, false);
+        exploration.openCode(exploration.tree.function[clicked.node]);
+      }
+    };
+    bindTooltip(canvas, (event) => this.describe(this.nodeAt(event), "name", "\n"));
+  }
+
+  /** A match that is too narrow to see becomes the root. */
+  finder() {
+    const { exploration } = this;
+    return callFinder(exploration, (node, root) => {
+      const width = (this.area.canvas.clientWidth * exploration.costs.total[node]) / exploration.costs.total[root];
+      return width >= NARROWEST_FOUND_BOX;
     });
   }
 
   /** @param {number} step */
   sibling(step) {
-    const siblings = this.exploration.costs.children(this.tree.parent[this.zoomed]);
-    return siblings[siblings.indexOf(this.zoomed) + step];
+    const { costs, tree, root } = this.exploration;
+    const siblings = costs.children(tree.parent[root]);
+    return siblings[siblings.indexOf(root) + step];
   }
 
   /** @param {MouseEvent} event */
   nodeAt({ offsetX, offsetY }) {
-    const row = this.rows[Math.floor((offsetY + this.scroller.scrollTop) / FLAME_ROW_HEIGHT)];
+    const row = this.rows[Math.floor((offsetY + this.area.scroller.scrollTop) / FLAME_ROW_HEIGHT)];
     return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.node;
   }
 
   /** @param {number | undefined} node */
   zoom(node) {
-    if (node === undefined) return;
-    this.zoomed = node;
-    this.exploration.update({ function: this.tree.function[node] });
-    const top = this.tree.depth[node] * FLAME_ROW_HEIGHT;
-    this.scroller.scrollTop = clamp(this.scroller.scrollTop, top + FLAME_ROW_HEIGHT - this.scroller.clientHeight, top);
-  }
-
-  /** @param {number | undefined} node */
-  open(node) {
-    if (node !== undefined) this.exploration.openCode(this.tree.function[node]);
+    const { exploration } = this;
+    if (node !== undefined) exploration.update({ ...exploration.choiceOf(node), root: exploration.tree.stackOfNode[node] });
   }
 
   /**
@@ -65,20 +80,20 @@ class FlameView {
   describe(node, naming, separator) {
     if (node === undefined) return "";
     const { exploration } = this;
-    const index = this.tree.function[node];
+    const index = exploration.tree.function[node];
     return [
       exploration.data.functions[index][naming],
       exploration.moduleName(index, node),
-      `Total ${exploration.describeCost(exploration.costs.total[node])}`,
-      `Self ${exploration.describeCost(exploration.costs.self[node])}`,
+      `Total ${exploration.describeCost((costs) => costs.total[node])}`,
+      `Self ${exploration.describeCost((costs) => costs.self[node])}`,
     ].filter(Boolean).join(separator);
   }
 
   /** @param {number} fullWidth */
   layOut(fullWidth) {
-    const { costs } = this.exploration;
-    const scale = fullWidth / costs.total[this.zoomed];
-    const rows = this.tree.path(this.zoomed).map((node) => [{ node, x: 0, width: fullWidth }]);
+    const { costs, tree, root } = this.exploration;
+    const scale = fullWidth / costs.total[root];
+    const rows = tree.path(root).map((node) => [{ node, x: 0, width: fullWidth }]);
     for (let row = rows[rows.length - 1]; ; rows.push(row)) {
       row = row.flatMap((parent) => {
         let end = parent.x;
@@ -93,26 +108,32 @@ class FlameView {
   }
 
   draw() {
-    const { exploration } = this;
-    const { context, height } = surfaceOf(this.canvas);
-    const painter = new FramePainter(exploration, context, exploration.chosen.search ? (index) => exploration.matches[index] : null);
-    const { scrollTop } = this.scroller;
+    const { comparison, node: chosen } = this.exploration;
+    const { context, height } = surfaceOf(this.area.canvas);
+    const painter = new FramePainter(this.exploration, context, comparison);
+    const { scrollTop } = this.area.scroller;
     const first = Math.floor(scrollTop / FLAME_ROW_HEIGHT);
     this.rows.slice(first, first + height / FLAME_ROW_HEIGHT + 2).forEach((row, offset) => {
       const y = (first + offset) * FLAME_ROW_HEIGHT - scrollTop;
-      for (const { node, x, width } of row) painter.paint(this.tree.function[node], x, y, width, FLAME_ROW_HEIGHT);
+      for (const { node, x, width } of row) painter.paint(node, { x, y, width, height: FLAME_ROW_HEIGHT }, node === chosen);
     });
   }
 
-  render() {
-    const { tree, costs } = this.exploration;
-    if (tree !== this.tree || costs.total[this.zoomed] === 0) this.zoomed = ROOT_NODE;
-    this.tree = tree;
-    this.rows = costs.whole > 0 ? this.layOut(this.canvas.clientWidth) : [];
-    const overflow = this.rows.length * FLAME_ROW_HEIGHT - this.scroller.clientHeight;
-    part("flame-spacer").style.height = `${Math.max(0, overflow)}px`;
-    part("flame-status").textContent = this.describe(this.zoomed, "label", " · ");
-    control("flame-reset", HTMLButtonElement).disabled = this.zoomed === ROOT_NODE;
+  /** @param {boolean} isEntering */
+  render(isEntering) {
+    const { exploration, area } = this;
+    const { tree, costs, root, node } = exploration;
+    const width = area.canvas.clientWidth;
+    this.rows = this.memo.get("rows", [costs, root, width], () => (costs.whole > 0 ? this.layOut(width) : []));
+    area.setContent(this.rows.length * FLAME_ROW_HEIGHT, costs.whole > 0 ? "" : exploration.emptyMessage);
+    if ((this.memo.isNew("chosen", [node, root]) || isEntering) && node >= 0) {
+      const top = tree.depth[node] * FLAME_ROW_HEIGHT;
+      area.reveal(top, top + 4 * FLAME_ROW_HEIGHT);
+    }
+    part("flame-status").textContent = costs.whole > 0 ? this.describe(node < 0 ? root : node, "label", " · ") : "";
+    part("flame-legend").hidden = !exploration.comparison;
+    part("flame-hint").hidden = Boolean(exploration.comparison);
+    control("flame-reset", HTMLButtonElement).disabled = root === ROOT_NODE;
     this.draw();
   }
 }

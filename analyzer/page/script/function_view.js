@@ -1,92 +1,82 @@
 // The sortable list of functions, with the callers and callees of the chosen one.
 "use strict";
 
-const SELF_SHARE_COLUMN = 2;
-
 class FunctionView {
   /** @param {Exploration} exploration */
   constructor(exploration) {
     this.exploration = exploration;
-    this.order = { column: SELF_SHARE_COLUMN, isReversed: false };
-    /** @param {CostRow} row */
+    this.memo = new Memo();
+    /** @param {FunctionRow} row */
     const open = (row) => exploration.openCode(row.function);
-    /** @type {Grid<CostRow>} */
-    this.grid = new Grid("function-grid", {
+    /** @param {FunctionRow} row */
+    const follow = (row) => exploration.update({ function: row.function }, true);
+    /** @type {Grid<FunctionRow>} */
+    this.grid = new Grid(part("function-grid"), {
       open,
-      choose: (row) => {
-        exploration.chosen.function = row.function;
-        this.showNeighbours(row.function);
-      },
-      sort: (column) => {
-        this.order = { column, isReversed: column === this.order.column && !this.order.isReversed };
-        this.render();
-      },
+      choose: (row) => exploration.update({ function: row.function }),
+      sort: (column) => exploration.update({ functionOrder: this.layout().order.after(column) }),
     });
-    /** @type {Grid<CostRow>} */
-    this.callers = new Grid("caller-grid", { open });
-    /** @type {Grid<CostRow>} */
-    this.callees = new Grid("callee-grid", { open });
-  }
-
-  findNext() {
-    this.grid.choose((this.grid.chosen + 1) % this.grid.rows.length);
-  }
-
-  /** @param {number} center a function, or -1 */
-  showNeighbours(center) {
-    const { exploration } = this;
-    const { callers, callees } = exploration.costs.neighbours(center);
-    /** @type {(grid: Grid<CostRow>, title: string, costs: Map<number, number>) => void} */
-    const show = (grid, title, costs) => {
-      const rows = [...costs].map(([index, total]) => ({ function: index, total, self: 0 }));
-      rows.sort((a, b) => b.total - a.total);
-      grid.show([...costColumns(exploration, "total", "Total", true), nameColumn(exploration, title)], rows, { message: "None." });
+    /** @type {Record<"callers" | "callees", Grid<FunctionRow>>} */
+    this.neighbours = {
+      callers: new Grid(part("caller-grid"), { open, follow }),
+      callees: new Grid(part("callee-grid"), { open, follow }),
     };
-    const heading = part("function-name");
-    showName(heading, exploration.data.functions[center]);
-    show(this.callers, "Called by", callers);
-    show(this.callees, "Calls", callees);
+  }
+
+  finder() {
+    return this.grid.finder("function");
+  }
+
+  layout() {
+    const { exploration } = this;
+    /** @type {Column<FunctionRow>[]} */
+    const total = costColumns(exploration, "Total", (costs, row) => costs.functionTotal[row.function]);
+    /** @type {Column<FunctionRow>[]} */
+    const self = costColumns(exploration, "Self", (costs, row) => costs.functionSelf[row.function]);
+    const columns = [...total, ...self, moduleColumn(exploration), nameColumn(exploration, "Function")];
+    const usual = columns.indexOf(self[exploration.comparison ? self.length - 1 : 0]);
+    return { columns, order: rowOrder(columns, exploration.chosen.functionOrder, usual) };
+  }
+
+  /** The functions that have a cost and match the search, dearest first. */
+  listed() {
+    const { costs, matches, isSearching } = this.exploration;
+    const { functionTotal } = costs;
+    return [...functionTotal.keys()]
+      .filter((index) => functionTotal[index] > 0 && index !== TOTAL_FUNCTION && (!isSearching || matches[index]))
+      .sort((a, b) => functionTotal[b] - functionTotal[a])
+      .map((index) => ({ function: index }));
   }
 
   /**
-   * Costs start with the dearest, and names with the first in the alphabet.
-   * @param {CostRow[]} rows
-   * @param {Column<CostRow>} column
-   * @returns {string} the direction, for aria-sort
+   * @param {number} center
+   * @param {"callers" | "callees"} side
+   * @param {string} title
    */
-  sort(rows, { sortKey = () => 0, className }) {
-    const isDescending = className.includes("number") !== this.order.isReversed;
-    const sign = isDescending ? -1 : 1;
-    rows.sort((a, b) => {
-      const [left, right] = [sortKey(a), sortKey(b)];
-      return left === right ? b.total - a.total : left < right ? -sign : sign;
-    });
-    return isDescending ? "descending" : "ascending";
+  showNeighbours(center, side, title) {
+    const { exploration } = this;
+    const rows = [...exploration.costs.neighbours(center)[side]].sort(([, a], [, b]) => b - a).map(([index]) => ({ function: index }));
+    /** @type {Column<FunctionRow>[]} */
+    const columns = costColumns(exploration, "Total", (costs, row) => costs.neighbours(center)[side].get(row.function) ?? 0, true);
+    if (this.memo.isNew(side, [center])) this.neighbours[side].frame.scrollTop = 0;
+    this.neighbours[side].show([...columns, nameColumn(exploration, title)], rows, { message: "None in this selection." });
   }
 
-  render() {
-    const { exploration } = this;
-    const { costs, chosen, matches } = exploration;
-    /** @type {CostRow[]} */
-    const rows = [];
-    costs.functionTotal.forEach((total, index) => {
-      if (total > 0 && index !== TOTAL_FUNCTION && (!chosen.search || matches[index])) {
-        rows.push({ function: index, total, self: costs.functionSelf[index] });
-      }
-    });
-    const columns = [
-      ...costColumns(exploration, "total", "Total"),
-      ...costColumns(exploration, "self", "Self"),
-      moduleColumn(exploration),
-      nameColumn(exploration, "Function"),
-    ];
-    const direction = this.sort(rows, columns[this.order.column]);
-    const index = Math.max(0, rows.findIndex((row) => row.function === chosen.function));
-    const message = chosen.search ? "No function in this selection matches." : "Nothing was recorded in this selection.";
-    this.grid.show(columns, rows, { chosen: rows.length > 0 ? index : -1, message });
-    [...this.grid.head.children].forEach((heading, column) => {
-      heading.ariaSort = column === this.order.column ? direction : null;
-    });
-    this.showNeighbours(rows[index]?.function ?? -1);
+  /** @param {boolean} isEntering */
+  render(isEntering) {
+    const { exploration, grid } = this;
+    const { costs, chosen, matches, function: current } = exploration;
+    const { columns, order } = this.layout();
+    const rows = this.memo.get("rows", [costs, matches, chosen.functionOrder], () => order.sorted(this.listed()));
+    const message = costs.whole > 0 ? "No function in this selection matches." : exploration.emptyMessage;
+    grid.show(columns, rows, { chosen: rows.findIndex((row) => row.function === current), message });
+    grid.markSorted(order);
+    if (this.memo.isNew("order", [chosen.functionOrder]) && !isEntering) grid.frame.scrollTop = 0;
+    else if (this.memo.isNew("chosen", [current, costs, matches]) || isEntering) grid.reveal();
+
+    const center = exploration.tree.shownAs[exploration.subject];
+    showName(part("function-name"), exploration.data.functions[center]);
+    this.showNeighbours(center, "callers", "Called by");
+    this.showNeighbours(center, "callees", "Calls");
   }
 }

@@ -20,7 +20,9 @@ const WIDE_COLUMN_LEAST = 200;
  * @template Row
  * @typedef {object} GridActions
  * @property {(row: Row) => void} [choose]
- * @property {(row: Row) => void} [open]
+ * @property {(row: Row) => void} [follow] on a click or Enter, but not when the arrow keys choose
+ * @property {(row: Row) => void} [open] on a double click or Enter
+ * @property {(rows: Row[]) => void} [prepare] is told of the rows in sight before they are drawn
  * @property {(row: Row, element: HTMLElement) => void} [decorate]
  * @property {(column: number) => void} [sort]
  */
@@ -28,10 +30,10 @@ const WIDE_COLUMN_LEAST = 200;
 /** @template Row */
 class Grid {
   /**
-   * @param {string} id
+   * @param {HTMLElement} frame has an ID
    * @param {GridActions<Row>} actions
    */
-  constructor(id, actions) {
+  constructor(frame, actions) {
     this.actions = actions;
     /** @type {Column<Row>[]} */
     this.columns = [];
@@ -40,33 +42,44 @@ class Grid {
     /** @type {Row[]} */
     this.rows = [];
     this.chosen = -1;
-    this.head = element("div", "grid-head");
-    this.head.role = "row";
-    this.body = element("div", "grid-body");
-    this.message = element("p", "empty");
-    this.frame = part(id);
-    this.frame.classList.add("grid");
-    this.frame.tabIndex = 0;
-    this.frame.append(this.head, this.body, this.message);
-    this.frame.onscroll = () => this.drawRows();
+    /** The index of the row that the body's first element shows. */
+    this.first = 0;
+    this.head = Object.assign(element("div", "grid-head"), { role: "row" });
+    this.body = Object.assign(element("div", "grid-body"), { role: "rowgroup" });
+    this.message = Object.assign(element("div", "empty"), { role: "gridcell" });
+    this.messageRow = Object.assign(element("div", "", this.message), { role: "row" });
+    this.frame = frame;
+    frame.classList.add("grid");
+    frame.tabIndex = 0;
+    frame.append(this.head, this.body, this.messageRow);
+    frame.onscroll = () => (this.hasSelectedText() ? this.extendRows() : this.drawRows());
     this.bindPointer();
     this.bindKeyboard();
   }
 
+  hasSelectedText() {
+    const selection = getSelection();
+    return selection?.isCollapsed === false && this.body.contains(selection.anchorNode);
+  }
+
   bindPointer() {
-    // The first click redraws the rows, so the browser's own dblclick would have no target.
-    this.body.onmousedown = (event) => {
-      const index = Math.floor((event.clientY - this.body.getBoundingClientRect().top) / ROW_HEIGHT);
-      const isOnTwisty = event.target instanceof HTMLElement && event.target.matches(".twisty");
-      if (event.button !== 0 || isOnTwisty || index >= this.rows.length) return;
-      this.frame.focus();
-      if (event.detail !== 2) {
+    /** @type {Row | undefined} a first click may move the rows, so a second means the same one */
+    let clicked;
+    this.body.onclick = ({ clientY, detail, target }) => {
+      const index = Math.floor((clientY - this.body.getBoundingClientRect().top) / ROW_HEIGHT);
+      if (target instanceof HTMLElement && target.matches(".twisty, input")) {
+        clicked = undefined;
+      } else if (detail !== 2 && index < this.rows.length && !this.hasSelectedText()) {
+        clicked = this.rows[index];
         this.choose(index);
-      } else if (this.actions.open && this.chosen >= 0) {
-        event.preventDefault();
-        this.actions.open(this.rows[this.chosen]);
+        this.actions.follow?.(clicked);
       }
     };
+    this.frame.addEventListener("click", ({ detail }) => {
+      if (detail === 2 && clicked) this.actions.open?.(clicked);
+      if (detail === 2) clicked = undefined;
+    });
+    this.head.onclick = () => (clicked = undefined);
   }
 
   bindKeyboard() {
@@ -80,7 +93,7 @@ class Grid {
       End: () => this.choose(this.rows.length - 1),
       Enter: ({ target }) => {
         if (target instanceof HTMLButtonElement) target.click();
-        else if (this.chosen >= 0) this.actions.open?.(this.rows[this.chosen]);
+        else if (this.chosen >= 0) (this.actions.follow ?? this.actions.open)?.(this.rows[this.chosen]);
       },
     });
   }
@@ -104,7 +117,7 @@ class Grid {
     this.frame.ariaRowCount = String(rows.length + 1);
     this.body.style.height = `${rows.length * ROW_HEIGHT}px`;
     this.message.textContent = message;
-    this.message.hidden = rows.length > 0;
+    this.messageRow.hidden = rows.length > 0;
     this.drawRows();
   }
 
@@ -140,9 +153,10 @@ class Grid {
   makeHeading(column, index) {
     const cell = this.makeCell(column, "columnheader");
     const { sort } = this.actions;
-    const label = cell.appendChild(element(sort ? "button" : "span", "", column.title));
+    const sorts = sort && column.sortKey;
+    const label = cell.appendChild(element(sorts ? "button" : "span", "", column.title));
     label.title = column.title;
-    if (sort) label.onclick = () => sort(index);
+    if (sorts) label.onclick = () => sort(index);
     return cell;
   }
 
@@ -159,11 +173,26 @@ class Grid {
     return row;
   }
 
+  /** The indexes of the first row in sight, and of the one after the last. */
+  rowsInSight() {
+    const first = Math.min(Math.floor(this.frame.scrollTop / ROW_HEIGHT), this.rows.length);
+    return [first, Math.min(first + Math.ceil(this.frame.clientHeight / ROW_HEIGHT) + 1, this.rows.length)];
+  }
+
   drawRows() {
-    const first = Math.floor(this.frame.scrollTop / ROW_HEIGHT);
-    const end = Math.min(first + Math.ceil(this.frame.clientHeight / ROW_HEIGHT) + 1, this.rows.length);
-    this.body.replaceChildren(...Array.from({ length: Math.max(0, end - first) }, (_, i) => this.makeRow(first + i)));
-    this.frame.setAttribute("aria-activedescendant", this.chosen < 0 ? "" : `${this.frame.id}-${this.chosen}`);
+    const [first, end] = this.rowsInSight();
+    this.actions.prepare?.(this.rows.slice(first, end));
+    this.first = first;
+    this.body.replaceChildren(...Array.from({ length: end - first }, (_, i) => this.makeRow(first + i)));
+    if (this.chosen >= first && this.chosen < end) this.frame.setAttribute("aria-activedescendant", `${this.frame.id}-${this.chosen}`);
+    else this.frame.removeAttribute("aria-activedescendant");
+  }
+
+  /** Adds rows and removes none, so that selected text stays selected while the grid scrolls. */
+  extendRows() {
+    const [first, end] = this.rowsInSight();
+    while (this.first > first) this.body.prepend(this.makeRow(--this.first));
+    for (let next = this.first + this.body.childElementCount; next < end; next++) this.body.append(this.makeRow(next));
   }
 
   /** @param {number} index */
@@ -180,12 +209,54 @@ class Grid {
    * Brings a row that is out of sight to the middle.
    * @param {number} index
    */
-  reveal(index) {
+  reveal(index = this.chosen) {
+    if (index < 0) return;
     const top = index * ROW_HEIGHT;
     const { scrollTop, clientHeight } = this.frame;
     if (top < scrollTop || top + ROW_HEIGHT + HEAD_HEIGHT > scrollTop + clientHeight) {
       this.frame.scrollTop = top - clientHeight / 2;
+      this.drawRows();
     }
-    this.drawRows();
   }
+
+  /**
+   * The rows as a search's matches, for a grid that lists only those.
+   * @param {string} noun
+   * @returns {Finder}
+   */
+  finder(noun) {
+    return { count: this.rows.length, noun, position: this.chosen, choose: (position) => this.choose(position) };
+  }
+
+  /** @param {{index: number, isDescending: boolean}} order */
+  markSorted({ index, isDescending }) {
+    [...this.head.children].forEach((heading, column) => {
+      heading.ariaSort = column !== index ? null : isDescending ? "descending" : "ascending";
+    });
+  }
+}
+
+/**
+ * Numbers start with the greatest, and names with the first in the alphabet.
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {number} order as in the state: a column from 1, negative if it is reversed
+ * @param {number} usual the column for an order that names none
+ */
+function rowOrder(columns, order, usual) {
+  const index = columns[Math.abs(order) - 1]?.sortKey ? Math.abs(order) - 1 : usual;
+  const { sortKey = () => 0, className } = columns[index];
+  const isDescending = className.includes("number") !== order < 0;
+  const sign = isDescending ? -1 : 1;
+  return {
+    index,
+    isDescending,
+    /** @param {number} column that was clicked */
+    after: (column) => (column === index && order >= 0 ? -1 : 1) * (column + 1),
+    /** @param {Row[]} rows ties keep their order */
+    sorted: (rows) =>
+      rows.map((row) => ({ row, key: sortKey(row) }))
+        .sort((a, b) => (a.key === b.key ? 0 : a.key < b.key ? -sign : sign))
+        .map(({ row }) => row),
+  };
 }

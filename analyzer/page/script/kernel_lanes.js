@@ -11,12 +11,12 @@ function powerLane({ power }) {
   const peak = power.reduce((most, { watts }) => Math.max(most, watts), 0);
   return {
     title: "Power",
-    detail: `peak ${peak.toFixed(1)} W`,
+    detail: () => `peak ${peak.toFixed(1)} W`,
     height: 26,
     draw: (surface, axis) =>
       drawArea(surface, Array.from({ length: axis.width }, (_, x) => itemAt(power, axis, x)?.watts ?? 0), peak, "span"),
     describe: (axis, x) => `${(itemAt(power, axis, x)?.watts ?? 0).toFixed(1)} W, for the whole machine`,
-    pick: (axis, x) => itemAt(power, axis, x),
+    pick: (axis, x) => choiceOfRange(itemAt(power, axis, x)),
   };
 }
 
@@ -30,7 +30,8 @@ function tracepointLane({ name, hits }) {
   const bars = new Map();
   return {
     title: name.slice(name.indexOf("/") + 1),
-    detail: hits.reduce((sum, [, count]) => sum + count, 0).toLocaleString("en-US"),
+    tooltip: name,
+    detail: () => formatCount(hits.reduce((sum, [, count]) => sum + count, 0), "hit"),
     height: 20,
     draw({ context, height }, axis) {
       bars.clear();

@@ -1,59 +1,58 @@
-// The lanes of the timeline: what each one draws, and what it says about a moment.
+// The timeline's lanes for the whole run: CPU use, the heap and sample points.
 "use strict";
 
-const MOST_THREAD_LANES = 48;
-const MOST_SPAN_ROWS = 4;
-const SPAN_ROW_HEIGHT = 16;
-const THREAD_LANE_HEIGHT = 22;
-const WAIT_HEIGHT = 6;
 const SCHEDULER_SLICE_US = 20_000;
 const FEWEST_SLICES = 100;
+const PEAK_REACH = 5; // in pixels
 
 /**
  * @typedef {object} Lane
  * @property {string} title
- * @property {string} detail
+ * @property {string} [tooltip]
+ * @property {() => string} detail
  * @property {number} height
- * @property {number} [thread] what a click on the title selects
- * @property {(surface: Surface, axis: TimeAxis, usage: Usage) => void} draw
- * @property {(axis: TimeAxis, x: number, y: number, usage: Usage) => string} describe
- * @property {(axis: TimeAxis, x: number, y: number) => TimeRange | undefined} [pick] on a click
+ * @property {number[]} [owners] what a click on the title selects
+ * @property {number} [opens] the process whose threads it can list
+ * @property {boolean} [isNested]
+ * @property {(surface: Surface, axis: TimeAxis) => void} draw
+ * @property {(axis: TimeAxis, x: number, y: number) => string} describe
+ * @property {(axis: TimeAxis, x: number, y: number) => Partial<State> | undefined} [pick] on a click
+ * @property {Partial<State>} [onDrag] what a drag across it chooses besides the range
  */
 
-/** How many CPUs were busy in each slice of the visible time, in all and for each lane of threads. */
+/** How many CPUs some owners kept busy, in each slice of the visible time. */
 class Usage {
   /**
    * @param {Data} data
-   * @param {Int32Array} laneOfThread
    * @param {TimeAxis} axis
+   * @param {Float64Array} weights by owner
    */
-  constructor(data, laneOfThread, axis) {
+  constructor(data, axis, weights) {
     const metric = data.metrics.findIndex(({ name }) => name === "totalcpu");
     // In slices shorter than the scheduler's time slice, a thread that shares a CPU would flicker.
     const mostSlices = Math.max(FEWEST_SLICES, (axis.toUs - axis.fromUs) / SCHEDULER_SLICE_US);
-    const count = Math.max(1, Math.floor(Math.min(axis.width / 3, mostSlices)));
-    this.sliceWidth = axis.width / count;
-    this.lanes = Array.from({ length: MOST_THREAD_LANES + 1 }, () => new Float64Array(count));
-    if (metric >= 0) this.spread(data.series[metric], data.metrics[metric].resolutionUs, laneOfThread, axis);
-    this.all = this.lanes[0].map((_, slice) => this.lanes.reduce((sum, lane) => sum + lane[slice], 0));
+    this.slices = new Float64Array(Math.max(1, Math.floor(Math.min(axis.width / 3, mostSlices))));
+    this.sliceWidth = axis.width / this.slices.length;
+    if (metric >= 0) this.spread(data.series[metric], data.metrics[metric].resolutionUs, axis, weights);
   }
 
   /**
    * Spreads each sample over the time since its thread's last one, unless the thread slept meanwhile.
    * @param {Series} series
    * @param {number} resolutionUs
-   * @param {Int32Array} laneOfThread
    * @param {TimeAxis} axis
+   * @param {Float64Array} weights
    */
-  spread({ timeUs, thread, value }, resolutionUs, laneOfThread, axis) {
+  spread({ timeUs, owner, value }, resolutionUs, axis, weights) {
+    const { slices } = this;
     const sliceUs = this.sliceWidth * axis.usPerPixel;
-    const lastUs = new Float64Array(laneOfThread.length + 1);
+    const lastUs = new Float64Array(weights.length);
     for (let i = 0; i < timeUs.length; i++) {
-      const busyUs = value[i] / 1000;
-      const gapUs = timeUs[i] - lastUs[thread[i] + 1];
-      lastUs[thread[i] + 1] = timeUs[i];
-      const lengthUs = resolutionUs > 1 ? resolutionUs : Math.max(1, gapUs < 4 * busyUs ? gapUs : 0, busyUs);
-      const slices = this.lanes[thread[i] < 0 ? MOST_THREAD_LANES : laneOfThread[thread[i]]];
+      if (weights[owner[i]] === 0) continue;
+      const busyUs = value[i] / NS_PER_US;
+      const gapUs = timeUs[i] - lastUs[owner[i]];
+      lastUs[owner[i]] = timeUs[i];
+      const lengthUs = Math.max(resolutionUs, gapUs < 4 * busyUs ? gapUs : 0, busyUs);
       const end = (timeUs[i] - axis.fromUs) / sliceUs;
       const start = end - lengthUs / sliceUs;
       for (let slice = Math.max(0, Math.floor(start)); slice < end && slice < slices.length; slice++) {
@@ -62,12 +61,9 @@ class Usage {
     }
   }
 
-  /**
-   * @param {Float64Array} slices
-   * @param {number} x
-   */
-  at(slices, x) {
-    return slices[Math.floor(x / this.sliceWidth)] ?? 0;
+  /** @param {number} x */
+  at(x) {
+    return this.slices[Math.floor(x / this.sliceWidth)] ?? 0;
   }
 }
 
@@ -92,13 +88,29 @@ function drawArea({ context, width, height }, values, top, color) {
 }
 
 /**
+ * Writes text on a plain ground, so that it can be read over a curve.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} x
+ * @param {number} y
+ */
+function drawCaption(context, text, x, y) {
+  context.fillStyle = themeValue("card");
+  context.fillRect(x - 2, y - 7, context.measureText(text).width + 4, 13);
+  context.fillStyle = themeValue("muted");
+  context.fillText(text, x, y);
+}
+
+/**
  * @template {TimeRange} Item
  * @param {Item[]} items
  * @param {TimeAxis} axis
  * @param {number} x
  */
 function itemAt(items, axis, x) {
-  return items.findLast(({ fromUs, toUs }) => x >= axis.xOf(fromUs) - 1 && x <= axis.xOf(toUs) + 1);
+  /** @type {(reach: number) => (item: Item) => boolean} */
+  const isWithin = (reach) => ({ fromUs, toUs }) => x >= axis.xOf(fromUs) - reach && x <= axis.xOf(toUs) + reach;
+  return items.findLast(isWithin(0)) ?? items.findLast(isWithin(2));
 }
 
 /** @param {(TimeRange & {name: string}) | undefined} item */
@@ -107,179 +119,113 @@ function describeItem(item) {
 }
 
 /**
- * @param {Surface} surface
- * @param {TimeAxis} axis
- * @param {Interval[]} intervals
- * @param {{y: number, height: number, color: string}} bar
+ * The part of the state that selects an item's time. One that is too short for that gets the
+ * microsecond that it ended in.
+ * @param {TimeRange | undefined} item
  */
-function drawIntervals({ context, width }, axis, intervals, { y, height, color }) {
-  const [fill, text] = [themeValue(color), themeValue("text")];
-  for (const { fromUs, toUs, name } of intervals) {
-    const x = Math.max(0, axis.xOf(fromUs));
-    const length = Math.min(width, axis.xOf(toUs)) - x;
-    if (length < 0) continue;
-    context.fillStyle = fill;
-    context.fillRect(x, y, Math.max(1, length - 1), height - 1);
-    context.fillStyle = text;
-    if (height >= SPAN_ROW_HEIGHT) drawLabel(context, name, x, y + height / 2, length);
-  }
+function choiceOfRange(item) {
+  return item && { range: { fromUs: Math.max(0, Math.min(item.fromUs, item.toUs - 1)), toUs: Math.max(1, item.toUs) }, moment: -1 };
 }
 
 /**
- * @param {Data} data
+ * With some processes or threads selected, their use stands out from the rest.
+ * @param {Exploration} exploration
  * @returns {Lane}
  */
-function cpuLane({ cpuCount }) {
+function cpuLane(exploration) {
+  const { data, owners } = exploration;
+  const memo = new Memo();
+  /** @param {TimeAxis} axis */
+  const all = (axis) => memo.get("all", [axis], () => new Usage(data, axis, owners.mask([])));
+  /** @param {TimeAxis} axis */
+  const selected = (axis) => memo.get("selected", [axis, exploration.weights], () => new Usage(data, axis, exploration.weights));
+  /** @type {(usage: Usage, x: number) => string} */
+  const percent = (usage, x) => formatPercent(Math.min(data.cpuCount, usage.at(x)), data.cpuCount);
   return {
     title: "CPU use",
-    detail: `% of ${formatCount(cpuCount, "core")}`,
-    height: 62,
-    draw(surface, _, usage) {
+    detail: () => `% of ${formatCount(data.cpuCount, "core")}`,
+    height: 46,
+    draw(surface, axis) {
       const { context, width, height } = surface;
-      /** @param {number} share */
-      const yOf = (share) => Math.round(height - share * (height - 3));
+      const middle = Math.round((height + 3) / 2);
       context.fillStyle = themeValue("border");
-      context.fillRect(0, yOf(0.5), width, 1);
-      drawArea(surface, usage.all, cpuCount, "cpu");
-      [context.fillStyle, context.strokeStyle, context.lineWidth] = [themeValue("muted"), themeValue("card"), 3];
-      context.lineJoin = "round";
-      for (const [label, y] of /** @type {const} */ ([["100%", yOf(1) + 6], ["50%", yOf(0.5)]])) {
-        context.strokeText(label, 4, y);
-        context.fillText(label, 4, y);
-      }
+      context.fillRect(0, middle, width, 1);
+      drawArea(surface, all(axis).slices, data.cpuCount, exploration.selectsOwners ? "border" : "cpu");
+      if (exploration.selectsOwners) drawArea(surface, selected(axis).slices, data.cpuCount, "cpu");
+      drawCaption(context, "100%", 4, 8);
+      drawCaption(context, "50%", 4, middle);
     },
-    describe: (_, x, __, usage) => `${formatPercent(Math.min(cpuCount, usage.at(usage.all, x)), cpuCount)} of all cores`,
+    describe: (axis, x) => `${percent(all(axis), x)} of all cores${exploration.selectsOwners ? `; ${percent(selected(axis), x)} selected` : ""}`,
   };
 }
 
 /**
- * @param {Data} data
+ * The live heap of the selected owners.
+ * @param {Exploration} exploration
  * @returns {Lane}
  */
-function heapLane({ heap, durationUs }) {
-  const peak = Math.max(...heap, 1);
-  /** @type {(axis: TimeAxis, x: number) => number} */
-  const bytesAt = (axis, x) => {
-    const [first, last] = [x, x + 1].map((edge) => Math.floor((axis.timeAt(edge) / durationUs) * heap.length));
-    return Math.max(0, ...heap.slice(first, last + 1));
-  };
+function heapLane(exploration) {
+  const heap = () => exploration.heapOf(exploration.weights);
+  /** @type {(axis: TimeAxis, x: number) => {us: number, bytes: number}} */
+  const highestAt = (axis, x) => heap().highestIn({ fromUs: axis.timeAt(x), toUs: axis.timeAt(x + 1) });
+  /** @type {(axis: TimeAxis, x: number) => boolean} */
+  const isOnPeak = (axis, x) => Math.abs(axis.xOf(heap().peakUs) - x) <= PEAK_REACH;
+  const peakText = () => `peak ${heap().isPeakExact ? "" : "about "}${formatBytes(heap().peakBytes)}`;
   return {
     title: "Heap size",
-    detail: `peak ${formatBytes(peak)}`,
-    height: 34,
-    draw: (surface, axis) => drawArea(surface, Array.from({ length: axis.width }, (_, x) => bytesAt(axis, x)), peak, "heap"),
-    describe: (axis, x) => `${formatBytes(bytesAt(axis, x))} live`,
+    detail: peakText,
+    height: 36,
+    draw(surface, axis) {
+      const { context, width, height } = surface;
+      const { peakUs, peakBytes } = heap();
+      drawArea(surface, Array.from({ length: width }, (_, x) => highestAt(axis, x).bytes), peakBytes || 1, "heap");
+      if (peakBytes === 0 || peakUs < axis.fromUs || peakUs > axis.toUs) return;
+      const x = Math.min(axis.xOf(peakUs), width - 1);
+      const caption = `peak at ${formatDuration(peakUs)}`;
+      const room = context.measureText(caption).width + 8;
+      context.fillStyle = themeValue("text");
+      context.fillRect(x, 0, 1, height);
+      context.fill(new Path2D(`M${x - 4} 0h9l-4.5 6z`));
+      drawCaption(context, caption, x + room < width ? x + 8 : x - room, 9);
+    },
+    describe: (axis, x) =>
+      `${isOnPeak(axis, x) ? peakText() : `${formatBytes(highestAt(axis, x).bytes)} live`}\nClick to see what held it, or drag to see what grew`,
+    pick: (axis, x) => ({ metric: exploration.heapMetric, range: null, moment: isOnPeak(axis, x) ? -1 : highestAt(axis, x).us }),
+    onDrag: { metric: exploration.heapMetric },
   };
 }
 
 /**
- * Each sample is a mark at the end of the stretch that it stands for.
+ * Each sample is a mark at the end of the stretch that it stands for. A label is to the left of its
+ * mark, and a click on either selects that sample.
  * @param {Data} data
  * @returns {Lane}
  */
 function sampleLane({ samples }) {
+  /** @type {{left: number, right: number, sample: Data["samples"][number]}[]} */
+  let labels = [];
+  /** @type {(axis: TimeAxis, x: number) => Data["samples"][number] | undefined} */
+  const sampleAt = (axis, x) =>
+    labels.find(({ left, right }) => x >= left && x <= right)?.sample ??
+    samples.filter((sample) => x >= axis.xOf(sample.fromUs) && x <= axis.xOf(sample.toUs)).sort((a, b) => a.toUs - b.toUs)[0];
   return {
     title: "Samples",
-    detail: "click to select",
+    detail: () => "click to select",
     height: 20,
     draw({ context, height }, axis) {
       const [muted, accent] = [themeValue("muted"), themeValue("accent")];
-      let labelEnd = axis.width;
-      for (const { toUs, name, isRoutine } of samples.toReversed()) {
-        const x = Math.min(axis.xOf(toUs), axis.width - 2);
-        if (toUs < axis.fromUs || toUs > axis.toUs) continue;
-        context.fillStyle = isRoutine ? muted : accent;
-        context.fillRect(x, isRoutine ? height - 4 : 0, isRoutine ? 1 : 2, height);
-        if (isRoutine) continue;
-        drawLabel(context, name, x + 1, height / 2, labelEnd - x);
-        labelEnd = x;
+      labels = [];
+      for (const sample of samples.filter(({ toUs }) => toUs >= axis.fromUs && toUs <= axis.toUs).sort((a, b) => a.toUs - b.toUs)) {
+        const x = Math.min(axis.xOf(sample.toUs), axis.width - 2);
+        context.fillStyle = sample.isRoutine ? muted : accent;
+        context.fillRect(x, sample.isRoutine ? height - 4 : 0, sample.isRoutine ? 1 : 2, height);
+        if (sample.isRoutine) continue;
+        const left = Math.max(labels.at(-1)?.right ?? 0, x - context.measureText(sample.name).width - 9);
+        drawLabel(context, sample.name, left, height / 2, x - left);
+        labels.push({ left, right: x + 3, sample });
       }
     },
-    describe: (axis, x) => describeItem(itemAt(samples, axis, x)),
-    pick: (axis, x) => itemAt(samples, axis, x),
+    describe: (axis, x) => describeItem(sampleAt(axis, x)),
+    pick: (axis, x) => choiceOfRange(sampleAt(axis, x)),
   };
-}
-
-/**
- * Spans that overlap go on rows of their own.
- * @param {Interval[]} spans
- */
-function stackSpans(spans) {
-  /** @type {Interval[][]} */
-  const rows = [];
-  for (const span of spans.toSorted((a, b) => a.fromUs - b.fromUs || b.toUs - a.toUs)) {
-    const free = rows.findIndex((row) => row[row.length - 1].toUs <= span.fromUs);
-    (rows[free >= 0 ? free : Math.min(rows.length, MOST_SPAN_ROWS - 1)] ??= []).push(span);
-  }
-  return rows;
-}
-
-/**
- * CPU use, with lock waits along the top and spans underneath.
- * @param {Data} data
- * @param {number[]} threads
- * @param {number} index among the lanes of threads
- * @returns {Lane}
- */
-function threadLane(data, threads, index) {
-  const members = new Set(threads);
-  const waits = data.waits.filter(({ thread }) => members.has(thread));
-  const spanRows = stackSpans(data.spans.filter(({ thread }) => members.has(thread)));
-  /** @type {NonNullable<Lane["pick"]>} */
-  const pick = (axis, x, y) => itemAt(spanRows[Math.floor((y - THREAD_LANE_HEIGHT) / SPAN_ROW_HEIGHT)] ?? waits, axis, x);
-  return {
-    title: threads.length === 1 ? data.threads[threads[0]].name : formatCount(threads.length, "other thread"),
-    detail: waits.length > 0 ? formatCount(waits.length, "wait") : "",
-    height: THREAD_LANE_HEIGHT + spanRows.length * SPAN_ROW_HEIGHT,
-    thread: threads.length === 1 ? threads[0] : undefined,
-    draw(surface, axis, usage) {
-      drawArea({ ...surface, height: THREAD_LANE_HEIGHT }, usage.lanes[index], Math.min(threads.length, data.cpuCount), "thread");
-      drawIntervals(surface, axis, waits, { y: 1, height: WAIT_HEIGHT, color: "wait" });
-      spanRows.forEach((spans, row) => {
-        const y = THREAD_LANE_HEIGHT + row * SPAN_ROW_HEIGHT + 1;
-        drawIntervals(surface, axis, spans, { y, height: SPAN_ROW_HEIGHT, color: "span" });
-      });
-    },
-    describe: (axis, x, y, usage) =>
-      describeItem(/** @type {Interval | undefined} */ (pick(axis, x, y))) ||
-      `${formatPercent(usage.at(usage.lanes[index], x), 1)} of a core`,
-    pick,
-  };
-}
-
-/**
- * The threads of each lane: one for each of the busiest, by rank and process but with those that did
- * nothing last, and then all the rest.
- * @param {Data} data
- */
-function groupThreads({ threads, series: [series], spans, waits }) {
-  const totals = new Float64Array(threads.length);
-  for (let i = 0; i < series.thread.length; i++) totals[series.thread[i]] += series.value[i];
-  const ranked = [...totals.keys()].sort((a, b) => totals[b] - totals[a]);
-  const isIdle = totals.map((total) => Number(total === 0));
-  for (const { thread } of [...spans, ...waits]) isIdle[thread] = 0;
-  /** @type {(a: number, b: number) => number} */
-  const compare = (a, b) =>
-    isIdle[a] - isIdle[b] || threads[a].rank - threads[b].rank || threads[a].process - threads[b].process || a - b;
-  const groups = ranked.slice(0, MOST_THREAD_LANES).sort(compare).map((thread) => [thread]);
-  return ranked.length > MOST_THREAD_LANES ? [...groups, ranked.slice(MOST_THREAD_LANES)] : groups;
-}
-
-/** @param {Data} data */
-function makeLanes(data) {
-  const groups = groupThreads(data);
-  const laneOfThread = new Int32Array(data.threads.length);
-  groups.forEach((threads, lane) => threads.forEach((thread) => (laneOfThread[thread] = lane)));
-  /** @type {Lane} */
-  const ruler = { title: "", detail: "", height: AXIS_HEIGHT, draw: ({ context }, axis) => axis.draw(context), describe: () => "" };
-  const lanes = [
-    ruler,
-    ...(data.metrics.some(({ name }) => name === "totalcpu") ? [cpuLane(data)] : []),
-    ...(data.heap.length > 0 ? [heapLane(data)] : []),
-    ...(data.power.length > 0 ? [powerLane(data)] : []),
-    ...(data.samples.length > 0 ? [sampleLane(data)] : []),
-    ...groups.map((threads, index) => threadLane(data, threads, index)),
-    ...data.tracepoints.map(tracepointLane),
-  ];
-  return { lanes, laneOfThread };
 }

@@ -1,25 +1,68 @@
 // Puts the page together: the masthead, the tabs, and the controls that all views share.
 "use strict";
 
+const FUNCTION_TABS = ["tree", "functions", "flame", "chart", "code"];
+const SYSTEM_IS_DARK = matchMedia("(prefers-color-scheme: dark)");
+
+/** @param {string} theme or "" for the system's */
+function showTheme(theme) {
+  const isDark = theme ? theme === "dark" : SYSTEM_IS_DARK.matches;
+  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+  part("theme").textContent = isDark ? "Light theme" : "Dark theme";
+}
+
+/** @param {Element} tab */
+function panelOf(tab) {
+  return tab.getAttribute("aria-controls") ?? "";
+}
+
+/**
+ * Gives the page the tabs that its data calls for, and returns all of them.
+ * @param {Data} data
+ */
+function addTabs({ reports, processes, threads }) {
+  for (const { name, title } of reports) {
+    const tab = Object.assign(element("button", "", title), { role: "tab" });
+    tab.setAttribute("aria-controls", name);
+    part("advice-tab").before(tab);
+    part("advice").before(Object.assign(element("section", "split"), { id: name, role: "tabpanel", ariaLabel: title }));
+  }
+  part("process-tab").textContent = processes.length > 1 ? "Processes" : "Threads";
+  if (processes.length < 2 && threads.length < 2) part("process-tab").remove();
+  return [...part("tabs").querySelectorAll("button")];
+}
+
 class Page {
   /** @param {Data} data */
   constructor(data) {
-    const exploration = new Exploration(data, () => this.render());
+    this.tabs = addTabs(data);
+    const exploration = new Exploration(data, this.tabs.map(panelOf), (hasMoved) => this.render(hasMoved));
     this.exploration = exploration;
+    this.memo = new Memo();
     this.timeline = new Timeline(exploration);
-    /** @type {Record<string, View>} by the ID of their panels */
-    this.views = {
-      tree: new TreeView(exploration),
-      functions: new FunctionView(exploration),
-      flame: new FlameView(exploration),
-      chart: new ChartView(exploration),
-      code: new CodeView(exploration),
-      advice: new AdviceView(exploration),
+    this.functionBar = new FunctionBar(exploration);
+    this.search = new Search(exploration, () => this.view);
+    /** @type {Record<string, () => View>} by the ID of their panels */
+    this.viewMakers = {
+      tree: () => new TreeView(exploration),
+      functions: () => new FunctionView(exploration),
+      flame: () => new FlameView(exploration),
+      chart: () => new ChartView(exploration),
+      code: () => new CodeView(exploration),
+      processes: () => new ProcessView(exploration),
+      advice: () => new AdviceView(exploration),
+      ...Object.fromEntries(data.reports.map((report) => [report.name, () => new ReportView(exploration, report, part(report.name))])),
     };
-    this.tabs = [...part("tabs").querySelectorAll("button")];
     this.bindTabs();
-    this.bindFilters();
-    addEventListener("resize", () => this.render());
+    this.bindSwitches();
+    addEventListener("resize", () => this.render(false));
+    SYSTEM_IS_DARK.onchange = () => this.render(false);
+  }
+
+  /** A view is made when it is first shown. */
+  get view() {
+    const { tab } = this.exploration.chosen;
+    return this.memo.get(`view ${tab}`, [], this.viewMakers[tab]);
   }
 
   bindTabs() {
@@ -30,89 +73,65 @@ class Page {
         next.click();
         next.focus();
       };
-      tab.onclick = () => this.exploration.update({ tab: tab.getAttribute("aria-controls") ?? "" });
+      tab.onclick = () => this.exploration.update({ tab: panelOf(tab) });
       bindKeys(tab, { ArrowLeft: () => move(-1), ArrowRight: () => move(1) });
     }
   }
 
-  bindFilters() {
+  bindSwitches() {
     const { exploration } = this;
-    const metric = control("metric", HTMLSelectElement);
-    metric.append(...exploration.data.metrics.map(({ title, name }) => new Option(title, name)));
+    const { data } = exploration;
+    const [metric, frames] = ["metric", "frames"].map((id) => control(id, HTMLSelectElement));
+    const [external, compare] = ["external", "compare"].map((id) => control(id, HTMLInputElement));
+    metric.append(...data.metrics.map(({ title, name }) => new Option(title, name)));
     metric.onchange = () => exploration.update({ metric: metric.selectedIndex });
-
-    const frames = control("frames", HTMLSelectElement);
-    part("frames-field").hidden = exploration.data.mixedCount === 0;
-    frames.value = exploration.chosen.frames;
     frames.onchange = () => exploration.update({ frames: frames.value });
-
-    const external = control("external", HTMLInputElement);
-    external.checked = exploration.chosen.showsExternal;
     external.onchange = () => exploration.update({ showsExternal: external.checked });
-
-    const search = control("search", HTMLInputElement);
-    search.oninput = () => exploration.update({ search: search.value.trim() });
-    bindKeys(search, { Enter: () => this.views[exploration.chosen.tab].findNext?.() });
-    addEventListener("keydown", (event) => {
-      if (event.key !== "/" || event.target === search) return;
-      event.preventDefault();
-      search.select();
-    });
+    compare.onchange = () => exploration.update({ compares: compare.checked });
+    part("theme").onclick = () => exploration.update({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" });
+    part("frames-field").hidden = data.mixedCount === 0;
+    part("compare-field").hidden = data.inputs.length !== 2;
+    part("compare-field").title = `The base is ${data.inputs[0]}, and the new is ${data.inputs[1]}`;
   }
 
-  render() {
-    const current = this.exploration.chosen.tab;
+  /** @param {boolean} hasMoved by Back or Forward */
+  render(hasMoved) {
+    const { chosen } = this.exploration;
+    showTheme(chosen.theme);
+    control("metric", HTMLSelectElement).selectedIndex = chosen.metric;
+    control("frames", HTMLSelectElement).value = chosen.frames;
+    control("external", HTMLInputElement).checked = chosen.showsExternal;
+    control("compare", HTMLInputElement).checked = chosen.compares;
     for (const tab of this.tabs) {
-      const id = tab.getAttribute("aria-controls") ?? "";
-      tab.ariaSelected = String(id === current);
-      tab.tabIndex = id === current ? 0 : -1;
-      part(id).hidden = id !== current;
+      const isOpen = panelOf(tab) === chosen.tab;
+      tab.ariaSelected = String(isOpen);
+      tab.tabIndex = isOpen ? 0 : -1;
+      part(panelOf(tab)).hidden = !isOpen;
     }
     part("tooltip").hidden = true;
+    this.functionBar.render(FUNCTION_TABS.includes(chosen.tab));
     this.timeline.render();
-    this.views[current].render();
+    this.view.render(this.memo.isNew("tab", [chosen.tab]) || hasMoved);
+    this.search.render();
   }
 }
 
 /** @param {Data} data */
-function showMasthead({ command, facts, warnings }) {
+function showMasthead({ command, facts, warnings, advice }) {
   document.title = `${command} – cdbx`;
   part("command").textContent = part("command").title = command;
   part("facts").textContent = facts.join(" · ");
   part("warnings").hidden = warnings.length === 0;
-  part("warnings").append(...warnings.map((warning) => element("li", "", warning)));
-}
-
-/**
- * Follows the system's theme until the reader picks one.
- * @param {() => void} onChange
- */
-function bindTheme(onChange) {
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const { dataset } = document.documentElement;
-  /** @param {boolean} isDark */
-  const apply = (isDark) => {
-    dataset.theme = isDark ? "dark" : "light";
-    part("theme").textContent = isDark ? "Light theme" : "Dark theme";
-    onChange();
-  };
-  system.onchange = () => apply(system.matches);
-  part("theme").onclick = () => apply(dataset.theme !== "dark");
-  apply(system.matches);
+  part("warnings").append(...warnings.map((warning) => element("p", "", element("strong", "", "Warning: "), ...withCode(warning))));
+  part("advice-count").textContent = String(advice.length || "");
 }
 
 async function main() {
-  /** @type {Page | undefined} */
-  let page = undefined;
-  bindTheme(() => {
-    page?.timeline.draw();
-    page?.render();
-  });
+  showTheme("");
   try {
     const data = await loadData();
     showMasthead(data);
-    page = new Page(data);
-    page.render();
+    new Page(data).render(true);
     document.body.ariaBusy = "false";
   } catch (error) {
     part("command").textContent = "This report cannot be opened";

@@ -1,97 +1,120 @@
-// The timeline, where the reader selects a range of time and a thread.
+// The timeline, where the reader selects a range of time, a moment, processes and threads.
 "use strict";
 
 const KEY_STEPS = 20;
+const FOLDED_HEIGHT = 68; // the ruler and CPU use
+const HEIGHT_STEP = 23;
 
 class Timeline {
   /** @param {Exploration} exploration */
   constructor(exploration) {
     this.exploration = exploration;
+    this.memo = new Memo();
     this.brush = part("brush");
-    this.visible = exploration.wholeRun;
-    const { lanes, laneOfThread } = makeLanes(exploration.data);
-    this.laneOfThread = laneOfThread;
-    this.lanes = lanes.map((lane) => this.addLane(lane));
-    this.axis = new TimeAxis(this.visible, 1);
-    /** @type {Usage | undefined} */
-    this.usage = undefined;
+    this.lanes = new LaneList(exploration);
     this.bounds = ["from", "to"].map((id) => control(id, HTMLInputElement));
     this.bindPointer();
     this.bindControls();
-    new ResizeObserver(() => this.draw()).observe(this.brush);
+    this.bindHeight();
   }
 
-  /** @param {Lane} lane */
-  addLane(lane) {
-    const { thread } = lane;
-    const label = element(thread === undefined ? "div" : "button", "lane-label");
-    label.append(element("span", "cut", lane.title), element("small", "", lane.detail));
-    if (thread !== undefined) {
-      label.title = `Show only ${lane.title}`;
-      label.onclick = () => this.exploration.update({ thread: this.exploration.chosen.thread === thread ? -1 : thread });
-    }
-    const canvas = element("canvas", "");
-    canvas.style.height = `${lane.height}px`;
-    part("lanes").append(element("div", "lane", label, canvas));
-    return { lane, label, canvas };
+  get visible() {
+    return this.exploration.chosen.zoom ?? this.exploration.wholeRun;
   }
 
-  /** @param {MouseEvent} event */
-  spotAt({ clientX, clientY }) {
-    const found = this.lanes.find(({ canvas }) => clientY < canvas.getBoundingClientRect().bottom) ?? this.lanes[0];
-    const { left, top } = found.canvas.getBoundingClientRect();
-    return { lane: found.lane, x: clientX - left, y: clientY - top };
-  }
-
-  /** @param {TimeRange | undefined} range */
-  select(range) {
-    this.exploration.update({ range: range && range.toUs > range.fromUs ? { fromUs: range.fromUs, toUs: range.toUs } : null });
+  get axis() {
+    const { visible } = this;
+    const width = this.brush.clientWidth;
+    return this.memo.get("axis", [visible.fromUs, visible.toUs, width], () => new TimeAxis(visible, width));
   }
 
   bindPointer() {
-    const { brush } = this;
-    brush.onpointerdown = (down) => {
-      if (down.button !== 0) return;
-      const start = this.spotAt(down);
-      /** @type {TimeRange | undefined} */
-      let dragged;
-      brush.setPointerCapture(down.pointerId);
-      brush.onpointermove = (move) => {
-        const { x } = this.spotAt(move);
-        if (!dragged && Math.abs(x - start.x) < DRAG_THRESHOLD) return;
-        dragged = { fromUs: this.axis.timeAt(Math.min(x, start.x)), toUs: this.axis.timeAt(Math.max(x, start.x)) };
-        this.drawRange(dragged);
+    const { brush, exploration, lanes } = this;
+    bindDrag(brush, (down) => {
+      const { axis } = this;
+      const { lane, x, y } = lanes.spotAt(down);
+      let range = { fromUs: 0, toUs: 0 };
+      return {
+        drag: (move) => {
+          const ends = [x, lanes.spotAt(move).x].map((each) => axis.timeAt(each));
+          range = { fromUs: Math.min(...ends), toUs: Math.max(...ends) };
+          this.drawRange(range);
+        },
+        end: (hasDragged) => {
+          if (hasDragged && range.toUs > range.fromUs) exploration.update({ ...lane?.onDrag, range, moment: -1 });
+          else exploration.update(lane?.pick?.(axis, x, y) ?? { moment: axis.timeAt(x) });
+        },
       };
-      brush.onlostpointercapture = () => {
-        brush.onpointermove = null;
-        this.select(dragged ?? start.lane.pick?.(this.axis, start.x, start.y));
-      };
+    });
+    brush.onwheel = (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      this.zoom(zoomOfWheel(event), this.axis.timeAt(lanes.spotAt(event).x), false);
     };
     bindTooltip(brush, (event) => {
-      const { lane, x, y } = this.spotAt(event);
-      return `${formatDuration(this.axis.timeAt(x))}\n${this.usage ? lane.describe(this.axis, x, y, this.usage) : ""}`;
+      const { lane, x, y } = lanes.spotAt(event);
+      return `${formatDuration(this.axis.timeAt(x))}\n${lane?.describe(this.axis, x, y) ?? ""}`;
     });
   }
 
   bindControls() {
     const { exploration } = this;
-    for (const input of this.bounds) {
-      input.onchange = () => {
-        const [fromUs, toUs] = this.bounds.map(({ value }) => clamp(Math.round(Number(value) * US_PER_S), 0, exploration.data.durationUs));
-        this.select({ fromUs, toUs: toUs > fromUs ? toUs : exploration.data.durationUs });
-      };
-    }
-    part("zoom").onclick = () => this.look(exploration.range);
-    part("clear").onclick = () => {
-      exploration.update({ range: null, thread: -1 });
-      this.look(exploration.wholeRun);
-    };
+    const zoomToRange = () => exploration.update({ zoom: exploration.chosen.range && exploration.range });
+    const clear = () => exploration.update({ range: null, moment: -1, processes: [], threads: [], zoom: null });
+    for (const input of this.bounds) input.onchange = () => this.takeBounds();
+    part("zoom").onclick = zoomToRange;
+    part("zoom-out").onclick = () => exploration.update({ zoom: null });
+    part("clear").onclick = clear;
     bindKeys(this.brush, {
       ArrowLeft: ({ shiftKey }) => this.nudge(-1, shiftKey),
       ArrowRight: ({ shiftKey }) => this.nudge(1, shiftKey),
-      Enter: () => this.look(exploration.range),
-      Escape: () => part("clear").click(),
+      "+": () => this.zoom(1 / ZOOM_STEP),
+      "=": () => this.zoom(1 / ZOOM_STEP),
+      "-": () => this.zoom(ZOOM_STEP),
+      Enter: zoomToRange,
+      Escape: clear,
     });
+  }
+
+  bindHeight() {
+    const { exploration } = this;
+    const { scroller } = this.lanes;
+    const divider = part("divider");
+    /** @param {number} height */
+    const resize = (height) => exploration.update({ laneHeight: Math.round(clamp(height, FOLDED_HEIGHT, 0.7 * innerHeight)) });
+    bindDrag(divider, (down) => {
+      const height = scroller.clientHeight;
+      return { drag: ({ clientY }) => resize(height + clientY - down.clientY), end() {} };
+    });
+    bindKeys(divider, {
+      ArrowUp: () => resize(scroller.clientHeight - HEIGHT_STEP),
+      ArrowDown: () => resize(scroller.clientHeight + HEIGHT_STEP),
+    });
+    part("fold").onclick = () => exploration.update({ laneHeight: exploration.chosen.laneHeight === FOLDED_HEIGHT ? 0 : FOLDED_HEIGHT });
+  }
+
+  /** Bad input stays as it was typed, beside the reason. An empty field means that end of the run. */
+  takeBounds() {
+    const { durationUs } = this.exploration.data;
+    const [fromUs, toUs] = this.bounds.map(({ value }, index) => (value.trim() ? timeField(durationUs).read(value.trim()) : index * durationUs));
+    if (fromUs === undefined || toUs === undefined) {
+      this.showProblem(Number(fromUs !== undefined), "A time is a number of seconds, such as 0.25.");
+    } else if (fromUs >= durationUs) {
+      this.showProblem(0, `The run ends at ${formatSeconds(durationUs)} s.`);
+    } else if (fromUs >= toUs) {
+      this.showProblem(0, "The range must start before it ends.");
+    } else {
+      this.exploration.update({ range: { fromUs, toUs } });
+    }
+  }
+
+  /**
+   * @param {number} culprit the index of the field, or -1
+   * @param {string} text
+   */
+  showProblem(culprit, text) {
+    this.bounds.forEach((input, index) => (input.ariaInvalid = String(index === culprit)));
+    part("range-problem").textContent = text;
   }
 
   /**
@@ -99,53 +122,84 @@ class Timeline {
    * @param {boolean} resizes
    */
   nudge(direction, resizes) {
-    const stepUs = (this.visible.toUs - this.visible.fromUs) / KEY_STEPS;
-    const { range } = this.exploration.chosen;
-    const fromUs = range ? range.fromUs + (resizes ? 0 : direction * stepUs) : this.visible.fromUs;
+    const { exploration, visible } = this;
+    const stepUs = (visible.toUs - visible.fromUs) / KEY_STEPS;
+    const { range } = exploration.chosen;
+    const fromUs = range ? range.fromUs + (resizes ? 0 : direction * stepUs) : visible.fromUs;
     const lengthUs = range ? range.toUs - range.fromUs + (resizes ? direction * stepUs : 0) : stepUs;
-    this.select(rangeWithin(fromUs, lengthUs, this.exploration.wholeRun));
+    exploration.update({ range: rangeWithin(fromUs, lengthUs, exploration.wholeRun) }, !range);
   }
 
-  /** @param {TimeRange} range */
-  look(range) {
-    this.visible = range;
-    this.draw();
+  /**
+   * @param {number} factor
+   * @param {number} [fixedUs] stays where it is; by default the middle of the selection
+   */
+  zoom(factor, fixedUs, isStep = true) {
+    const { exploration, visible } = this;
+    const { fromUs, toUs } = exploration.chosen.range ?? visible;
+    fixedUs ??= clamp((fromUs + toUs) / 2, visible.fromUs, visible.toUs);
+    exploration.update({ zoom: zoomedRange(visible, factor, fixedUs, exploration.wholeRun) }, isStep);
   }
 
   /** @param {TimeRange | null} range */
   drawRange(range) {
+    const { axis } = this;
     const box = part("brush-range");
     box.hidden = !range;
     if (!range) return;
-    const [left, right] = [range.fromUs, range.toUs].map((us) => clamp(this.axis.xOf(us), -1, this.axis.width + 1));
+    const [left, right] = [range.fromUs, range.toUs].map((us) => clamp(axis.xOf(us), -1, axis.width + 1));
     box.style.left = `${left}px`;
     box.style.width = `${right - left}px`;
     part("brush-length").textContent = formatDuration(range.toUs - range.fromUs);
   }
 
-  /** Draws the lanes, which depend on the zoom and the theme but not on the selection. */
-  draw() {
-    this.axis = new TimeAxis(this.visible, this.brush.clientWidth);
-    this.usage = new Usage(this.exploration.data, this.laneOfThread, this.axis);
-    for (const { lane, canvas } of this.lanes) lane.draw(surfaceOf(canvas), this.axis, this.usage);
-    this.render();
+  /** The selection's total, in the words that suit its metric. */
+  describeTotal() {
+    const { exploration } = this;
+    const { metric, costs, chosen, comparison, showsLiveHeap } = exploration;
+    const total = comparison
+      ? [comparison.base, comparison.other].map(({ mean }) => formatCost(metric, mean.whole)).join(" → ")
+      : formatCost(metric, costs.whole);
+    if (!showsLiveHeap) return `${metric.title}: ${total}`;
+    if (chosen.range) return `Grew: ${total}${comparison ? "" : `; other stacks shrank by ${formatBytes(costs.sums.shrunk)}`}`;
+    const time = formatDuration(exploration.countedRange().toUs);
+    if (chosen.moment >= 0) return `Live at ${time}: ${total}`;
+    return comparison ? `Live at each peak: ${total}` : `Live at the peak (${time}): ${total}`;
+  }
+
+  showSelection() {
+    const { chosen, range, metric, owners } = this.exploration;
+    const length = formatDuration(range.toUs - range.fromUs);
+    const isWidened = chosen.range && (range.fromUs !== chosen.range.fromUs || range.toUs !== chosen.range.toUs);
+    part("total").textContent = this.describeTotal();
+    part("selected").textContent = [
+      chosen.range ? `${length} selected` : `Drag to select part of ${length}`,
+      isWidened && `widened to whole slices of ${formatDuration(metric.resolutionUs)}`,
+      owners.describe(chosen),
+    ].filter(Boolean).join(" · ");
+    if (!this.memo.isNew("bounds", [range])) return;
+    [range.fromUs, range.toUs].forEach((us, index) => (this.bounds[index].value = formatSeconds(us)));
+    this.showProblem(-1, "");
   }
 
   render() {
-    const { chosen, range, metric, costs, data, wholeRun } = this.exploration;
-    this.drawRange(chosen.range);
-    [range.fromUs, range.toUs].forEach((us, index) => (this.bounds[index].value = String(us / US_PER_S)));
-    for (const { lane, label } of this.lanes) {
-      if (lane.thread !== undefined) label.ariaPressed = String(lane.thread === chosen.thread);
-    }
-    const length = formatDuration(range.toUs - range.fromUs);
-    part("selection").textContent = [
-      chosen.range ? `${length} selected` : `Drag to select part of ${length}`,
-      data.threads[chosen.thread]?.name,
-      `${metric.title}: ${formatCost(metric, costs.whole)}`,
-      chosen.range && metric.resolutionUs > 1 && `times are rounded to ${formatDuration(metric.resolutionUs)}`,
-    ].filter(Boolean).join(" · ");
-    control("zoom", HTMLButtonElement).disabled = !chosen.range || range === this.visible;
-    control("clear", HTMLButtonElement).disabled = !chosen.range && chosen.thread < 0 && this.visible === wholeRun;
+    const { exploration, lanes } = this;
+    const { chosen, range, showsLiveHeap, selectsOwners } = exploration;
+    this.showSelection();
+    lanes.scroller.style.maxHeight = chosen.laneHeight ? `min(${chosen.laneHeight}px, 70vh)` : "";
+    lanes.resize();
+    const { axis } = this;
+    lanes.render(axis);
+    axis.draw(surfaceOf(control("ruler", HTMLCanvasElement)).context);
+    this.drawRange(chosen.range && range);
+    const momentUs = showsLiveHeap && !chosen.range && chosen.moment >= 0 ? exploration.countedRange().toUs : chosen.moment;
+    part("moment").hidden = momentUs < axis.fromUs;
+    part("moment").style.left = `${axis.xOf(momentUs)}px`;
+
+    part("fold").ariaExpanded = String(chosen.laneHeight !== FOLDED_HEIGHT);
+    part("divider").ariaValueNow = String(Math.round((100 * lanes.scroller.clientHeight) / innerHeight));
+    control("zoom", HTMLButtonElement).disabled = !chosen.range || (range.fromUs === axis.fromUs && range.toUs === axis.toUs);
+    control("zoom-out", HTMLButtonElement).disabled = !chosen.zoom;
+    control("clear", HTMLButtonElement).disabled = !chosen.range && chosen.moment < 0 && !selectsOwners && !chosen.zoom;
   }
 }

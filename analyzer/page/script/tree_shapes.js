@@ -2,14 +2,24 @@
 "use strict";
 
 /**
- * @typedef {CostRow & {key: string, depth: number, hasChildren: boolean, isExpanded?: boolean,
- *                      calls?: number[]}} TreeRow
+ * @typedef {object} TreeRow
+ * @property {string} key
+ * @property {number} function
+ * @property {number} node bottom-up, the dearest of those that the row stands for
+ * @property {number} depth below the root row
+ * @property {boolean} hasChildren
+ * @property {boolean} [isExpanded]
+ * @property {number[]} [calls] bottom-up, pairs of a node that the row has reached and the node
+ *           that it set out from
  *
  * @typedef {object} TreeShape
- * @property {(costs: Costs) => TreeRow} root
- * @property {(costs: Costs, row: TreeRow) => TreeRow[]} children
- * @property {(costs: Costs, row: TreeRow) => boolean} startsExpanded
- * @property {(costs: Costs, node: number) => string[]} keysAbove the rows to expand to show a node
+ * @property {(costs: Costs, root: number) => TreeRow} root
+ * @property {(costs: Costs, row: TreeRow, root: number) => TreeRow[]} children dearest first
+ * @property {(costs: Costs, row: TreeRow) => number} total
+ * @property {(costs: Costs, row: TreeRow) => number} self
+ * @property {(costs: Costs, row: TreeRow, root: number) => boolean} startsExpanded
+ * @property {(costs: Costs, node: number) => string[]} keysTo the row that shows a node, after
+ *           those above it
  */
 
 const HOT_SHARE = 0.1;
@@ -19,68 +29,81 @@ const DEEPEST_EXPANDED = 60;
 /**
  * @param {Costs} costs
  * @param {number} node
+ * @param {number} depth
  * @returns {TreeRow}
  */
-function rowOfNode({ tree, total, self }, node) {
-  return {
-    key: String(node),
-    node,
-    function: tree.function[node],
-    depth: tree.depth[node],
-    total: total[node],
-    self: self[node],
-    hasChildren: total[node] > self[node],
-  };
+function rowOfNode({ tree, total, self }, node, depth) {
+  return { key: String(node), node, function: tree.function[node], depth, hasChildren: total[node] > self[node] };
 }
 
 /** @type {TreeShape} */
 const TOP_DOWN = {
-  root: (costs) => rowOfNode(costs, ROOT_NODE),
-  children: (costs, row) => costs.children(Number(row.key)).map((node) => rowOfNode(costs, node)),
-  startsExpanded: ({ whole }, { total, self, depth }) =>
-    total >= HOT_SHARE * whole && total - self >= CALLEE_SHARE * whole && depth < DEEPEST_EXPANDED,
-  keysAbove: ({ tree }, node) => tree.path(tree.parent[node]).map(String),
+  root: (costs, root) => rowOfNode(costs, root, 0),
+  children: (costs, row) => costs.children(row.node).map((node) => rowOfNode(costs, node, row.depth + 1)),
+  total: ({ total }, { node }) => total[node],
+  self: ({ self }, { node }) => self[node],
+  startsExpanded: ({ total, self }, { node, depth }, root) =>
+    depth === 0 ||
+    (total[node] >= HOT_SHARE * total[root] && total[node] - self[node] >= CALLEE_SHARE * total[root] && depth < DEEPEST_EXPANDED),
+  keysTo: ({ tree }, node) => tree.path(node).map(String),
 };
 
 /**
- * Under the root are the functions that ran, and under each of those its callers. A row's `calls`
- * holds pairs: the node that the row has reached, and the cost of the node that it set out from.
+ * Pairs, as in a row's `calls`, for the nodes under `root` that have a cost of their own.
+ * @param {Costs} costs
+ * @param {number} root
+ */
+function leafCalls({ tree, self }, root) {
+  const isUnder = new Uint8Array(tree.count);
+  const calls = [];
+  for (let node = root; node < tree.count; node++) {
+    isUnder[node] = node === root ? 1 : isUnder[tree.parent[node]];
+    if (isUnder[node] && self[node] > 0 && node !== ROOT_NODE) calls.push(node, node);
+  }
+  return calls;
+}
+
+/**
+ * Under the root are the functions that ran, and under each of those its callers.
  * @type {TreeShape}
  */
 const BOTTOM_UP = {
-  root: (costs) => ({ ...rowOfNode(costs, ROOT_NODE), key: "up" }),
+  root: (costs, root) => ({ ...rowOfNode(costs, root, 0), key: "up", hasChildren: true }),
 
-  children({ tree, self }, parent) {
-    /** @type {Map<number, TreeRow & {calls: number[]}>} */
+  children(costs, parent, root) {
+    const { tree, total, self } = costs;
+    /** @type {Map<number, TreeRow & {calls: number[], cost: number}>} */
     const rows = new Map();
-    /** @type {(node: number, cost: number) => void} */
-    const add = (node, cost) => {
+    /** @param {number} node */
+    const hasCaller = (node) => node !== root && tree.parent[node] !== ROOT_NODE;
+    const calls = parent.calls ?? leafCalls(costs, root);
+    for (let i = 0; i < calls.length; i += 2) {
+      if (parent.calls && !hasCaller(calls[i])) continue;
+      const node = parent.calls ? tree.parent[calls[i]] : calls[i];
       const index = tree.function[node];
       let row = rows.get(index);
       if (!row) {
-        const key = `${parent.key}/${index}`;
-        row = { key, function: index, depth: parent.depth + 1, total: 0, self: 0, hasChildren: false, calls: [] };
+        row = { key: `${parent.key}/${index}`, function: index, node, depth: parent.depth + 1, hasChildren: false, calls: [], cost: 0 };
         rows.set(index, row);
       }
-      row.total += cost;
-      row.self += parent.calls ? 0 : cost;
-      if (tree.parent[node] === ROOT_NODE) return;
-      row.hasChildren = true;
-      row.calls.push(node, cost);
-    };
-    const { calls } = parent;
-    if (calls) for (let i = 0; i < calls.length; i += 2) add(tree.parent[calls[i]], calls[i + 1]);
-    else for (let node = 1; node < tree.count; node++) if (self[node] > 0) add(node, self[node]);
-    return [...rows.values()].sort((a, b) => b.total - a.total);
+      if (total[node] > total[row.node]) row.node = node;
+      row.hasChildren ||= hasCaller(node);
+      row.cost += self[calls[i + 1]];
+      row.calls.push(node, calls[i + 1]);
+    }
+    return [...rows.values()].sort((a, b) => b.cost - a.cost);
   },
 
+  total: ({ total, self }, { node, calls }) => calls?.reduce((sum, each, i) => (i % 2 ? sum + self[each] : sum), 0) ?? total[node],
+  self: (costs, row) => (row.depth === 1 ? BOTTOM_UP.total(costs, row) : 0),
   startsExpanded: (_, row) => row.depth === 0,
 
-  keysAbove(costs, node) {
+  keysTo(costs, node) {
+    const keys = ["up"];
+    if (node === ROOT_NODE) return keys;
     let leaf = node;
     while (costs.self[leaf] === 0) [leaf] = costs.children(leaf);
-    const keys = ["up"];
-    for (; leaf !== node; leaf = costs.tree.parent[leaf]) keys.push(`${keys.at(-1)}/${costs.tree.function[leaf]}`);
+    for (; leaf !== costs.tree.parent[node]; leaf = costs.tree.parent[leaf]) keys.push(`${keys.at(-1)}/${costs.tree.function[leaf]}`);
     return keys;
   },
 };

@@ -41,7 +41,7 @@ void advisor_add(struct advisor *advisor, const struct code_frame *place, double
 {
     ARRAY_PUSH(advisor->findings,
                (struct finding){advisor->rule, place ? *place : (struct code_frame){0}, share,
-                                STRING_FORMAT_ARGUMENTS(evidence)});
+                                .evidence = STRING_FORMAT_ARGUMENTS(evidence)});
 }
 
 /* The function whose machine code holds the innermost frame of `stack`. */

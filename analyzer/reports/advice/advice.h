@@ -18,6 +18,8 @@ struct finding {
     struct code_frame place; /* in TOTAL_FUNCTION if it is about no one place */
     double share;            /* of the run that it concerns, from 0 to 1 */
     char *evidence;
+    uint32_t process; /* these two if it is about one stretch of time; otherwise zero */
+    struct time_interval time;
 };
 
 typedef ARRAY(struct finding) finding_array;

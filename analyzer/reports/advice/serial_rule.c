@@ -15,6 +15,8 @@ enum { SLICE_COUNT = 100, FEWEST_SAMPLES_IN_A_SLICE = 8, FEWEST_PARALLEL_SLICES 
 
 struct time_slice {
     double cpu_ns, busiest_ns;
+    uint32_t busiest_thread, first_thread;
+    uint64_t alone_until_ns; /* the last sample of the first thread before any other's */
 };
 
 /* The time of one process, cut into slices. */
@@ -51,8 +53,15 @@ static struct error *add_to_slice(void *context, const struct event *event)
     uint64_t *thread_ns = table_insert(&phases->thread_ns, index << 32 | event->thread);
     struct time_slice *slice = &phases->slices[index];
     *thread_ns += event->record->clock.cpu_ns;
+    if (slice->cpu_ns == 0)
+        slice->first_thread = event->thread;
     slice->cpu_ns += (double)event->record->clock.cpu_ns;
-    slice->busiest_ns = MAX(slice->busiest_ns, (double)*thread_ns);
+    if ((double)*thread_ns == slice->cpu_ns)
+        slice->alone_until_ns = event->time_ns;
+    if ((double)*thread_ns > slice->busiest_ns) {
+        slice->busiest_ns = (double)*thread_ns;
+        slice->busiest_thread = event->thread;
+    }
     return NULL;
 }
 
@@ -60,12 +69,13 @@ static struct error *add_to_stack(void *context, const struct event *event)
 {
     struct stretch_costs *costs = context;
     if (is_clock_of(event, costs->process) && event->time_ns >= costs->from_ns &&
-        event->time_ns < costs->to_ns)
+        event->time_ns <= costs->to_ns)
         sums_add(&costs->by_stack, METRIC_CPU, event->stack, (double)event->record->clock.cpu_ns);
     return NULL;
 }
 
-/* The longest serial stretch. Also counts the slices with work, and the parallel ones. */
+/* The longest stretch in which one and the same thread dominates. Also counts the slices with work,
+ * and the parallel ones. */
 static struct stretch longest_stretch(const struct phases *phases, unsigned *busy_count,
                                       unsigned *parallel_count)
 {
@@ -81,11 +91,23 @@ static struct stretch longest_stretch(const struct phases *phases, unsigned *bus
             current = (struct stretch){0};
             continue;
         }
+        if (current.busy_count &&
+            phases->slices[current.first].busiest_thread != slice->busiest_thread)
+            current = (struct stretch){0};
         current = (struct stretch){current.busy_count ? current.first : index, index + 1,
                                    current.busy_count + 1, current.cpu_ns + slice->cpu_ns};
         longest = current.busy_count > longest.busy_count ? current : longest;
     }
     return longest;
+}
+
+/* The stretch's thread may go on alone into the next slice, or stop within its own last one. */
+static uint64_t end_of(const struct phases *phases, struct stretch stretch)
+{
+    const struct time_slice *last = &phases->slices[stretch.end - 1];
+    if (stretch.end < SLICE_COUNT && last[1].cpu_ns > 0 && last[1].first_thread == last->busiest_thread)
+        return last[1].alone_until_ns;
+    return last->first_thread == last->busiest_thread ? last->alone_until_ns : phases->start_ns + stretch.end * phases->slice_ns;
 }
 
 /* The innermost of the program's own frames that most of the stretch's time went through. */
@@ -119,7 +141,7 @@ static struct error *judge_phases(struct advisor *advisor, const struct phases *
         return NULL;
     struct stretch_costs costs = {.process = phases->process,
                                   .from_ns = phases->start_ns + stretch.first * phases->slice_ns,
-                                  .to_ns = phases->start_ns + stretch.end * phases->slice_ns};
+                                  .to_ns = end_of(phases, stretch)};
     uint32_t main_stack = ROOT_STACK;
     struct error *error = find_main_stack(advisor, &costs, &main_stack);
     sums_deinit(&costs.by_stack);
@@ -133,6 +155,9 @@ static struct error *judge_phases(struct advisor *advisor, const struct phases *
                 units_format_time(costs.to_ns - origin_ns).text, 100 * share,
                 main_stack == ROOT_STACK ? "" : ", mostly in ",
                 main_stack == ROOT_STACK ? "" : advisor_name(advisor, place->function));
+    struct finding *finding = ARRAY_LAST(advisor->findings);
+    finding->process = phases->process;
+    finding->time = (struct time_interval){costs.from_ns, costs.to_ns};
     return NULL;
 }
 
@@ -177,9 +202,8 @@ static struct error *find_serial_phases(struct advisor *advisor)
 static const struct advice_rule serial_rule = {
     .name = "serial-phase",
     .title = "A threaded program has a long serial phase",
-    .remedy =
-        "More cores cannot shorten it. Select it with `time_select` to see what it does, then "
-        "share that work among the threads or overlap it with the rest.",
+    .remedy = "More cores cannot shorten it. Select that time to see what it does, then "
+              "share that work among the threads or overlap it with the rest.",
     .apply = find_serial_phases,
 };
 REGISTRY_ADD(advice_rules, serial_rule);
