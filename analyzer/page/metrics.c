@@ -23,7 +23,8 @@ static void add_part(struct gathering *gathering, const struct event *event, str
     uint64_t start_us = MAX(page_time_us(gathering->page, event->process, part.from_ns + 1), 1) - 1;
     uint64_t end_us = page_time_us(gathering->page, event->process, part.to_ns);
     /* Bytes count where their call ended. */
-    bool lasts = part.to_ns > part.from_ns && gathering->page->catalog->metrics[charge.metric].unit != UNIT_BYTES;
+    bool lasts = part.to_ns > part.from_ns &&
+                 gathering->page->catalog->metrics[charge.metric].unit != UNIT_BYTES;
     add_point(gathering, charge.metric,
               (struct point){end_us, page_owner(gathering->page, event->process, event->thread),
                              event->stack, charge.value, lasts ? end_us - start_us : 0});

@@ -30,6 +30,12 @@ static void put_split(const struct view *view, struct sheet *sheet, const struct
     sheet_put_number(sheet, span->wall_ns - span->cpu_ns - span->lock_ns - span->io_ns);
 }
 
+static void link_span(struct sheet *sheet, const struct span *span)
+{
+    sheet_link_row(sheet,
+                   (struct occurrence){span->start_ns, span->end_ns, span->thread, ROOT_STACK});
+}
+
 static void add_function_row(const struct view *view, struct sheet *sheet,
                              const struct span_function *function)
 {
@@ -47,6 +53,7 @@ static void add_typical_row(const struct view *view, struct sheet *sheet, const 
                             const struct span *span)
 {
     sheet_add_row(sheet, 0);
+    link_span(sheet, span);
     sheet_put_text(sheet, which);
     sheet_put_number(sheet, span->wall_ns);
     put_split(view, sheet, span);
@@ -151,6 +158,7 @@ static void add_span_rows(const struct view *view, struct sheet *sheet,
         const struct span *span = &spans->items[i];
 
         sheet_add_row(sheet, 0);
+        link_span(sheet, span);
         sheet_put_number(sheet, listing->positions[i]);
         sheet_put_number(sheet, span->wall_ns);
         put_split(view, sheet, span);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, test } from "node:test";
+import { URLSearchParams } from "node:url";
 import { launch, newTab, open } from "./browser.mjs";
 
 // Tall enough for every row of most tables to be in sight.

@@ -138,6 +138,18 @@ scenario("a lock's row has its holder, both stacks and its longest wait", "serve
   assert.equal((await chosenCells(page, "tree-grid")).at(-1), "pass_gate");
 });
 
+scenario("spans have a histogram, and the slowest leads to its time and its dearest stack", "server.html", async (page) => {
+  await tab(page, "Spans");
+  const bins = await cells(page, "spans-0");
+  assert.deepEqual([bins[0][1], bins.at(-1)[1]], ["999", "1"]);
+  assert.equal(await page.locator("#spans-0 .grid-row .bar").first().evaluate((bar) => bar.style.getPropertyValue("--share")), "100.0%");
+  await row(page, "spans-3", "/search").click();
+  assert.deepEqual(await page.locator("#spans .frames").allTextContents(), ["scanhandleserve"]);
+  await press(page, "Show its costs");
+  await assertRange(page, 0.3, 0.6);
+  assert.deepEqual(await names(page, "tree-grid"), ["<Total>", "serve", "handle", "scan"]);
+});
+
 scenario("a race and a file each lead to their stack and their time", "server.html", async (page) => {
   await tab(page, "Races");
   assert.deepEqual(await page.locator("#races .frames").allTextContents(), ["count_hitserve", "reset_hitsmain"]);

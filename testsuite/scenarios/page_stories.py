@@ -2,7 +2,7 @@
 from pathlib import Path
 
 from harness import run
-from forge import CLOCK, END, FORK, HEAP, MPI, MS, PERIODIC, STOP, SYNC, Story
+from forge import CLOCK, END, FORK, HEAP, MPI, MS, STOP, SYNC, Story
 
 RACES, TRACEPOINTS, IO = 32, 128, 1024
 READ, BARRIER = 1, 37  # calls of I/O and of MPI
@@ -81,12 +81,10 @@ def server():
     for story.tid in SLOW, FAST:
         story.add("thread", name="demo")
     at(story, 0)
-    story.add("energy", microjoules=1_000_000)
-    story.add("sample", reason=PERIODIC)
     story.allocate("main setup", 0x100000, 1 << 20)
     story.cpu("main setup", 100)
-    story.add("energy", microjoules=3_000_000)
     story.add("sample", reason=STOP, label="ready")
+    story.add("energy", microjoules=2_000_000)
     wait_at_gate(story, 131, 231)
     wait_at_gate(story, 240, 280)
     serve(story)

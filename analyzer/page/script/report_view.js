@@ -60,7 +60,12 @@ function repeatsPlace({ columns, rows }, index) {
  * @param {number} index
  */
 function isHistogram({ columns, rows }, index) {
-  return columns[index].heading === "" && rows.every(({ cells }) => /^#*$/.test(String(cells[index] ?? "")));
+  return columns[index].heading === "" && rows.some(({ cells }) => /^#+$/.test(String(cells[index])));
+}
+
+/** @param {Sheet} sheet */
+function hasHistogram(sheet) {
+  return sheet.columns.some((_, index) => isHistogram(sheet, index));
 }
 
 class ReportView {
@@ -76,7 +81,8 @@ class ReportView {
     this.detail = new RowDetail(exploration, `Chosen row of ${report.title}`);
     this.scope = element("p", "note");
     let id = 0;
-    this.tables = report.sheets.map((sheet, index) => ({
+    const sheets = report.sheets.toSorted((a, b) => Number(hasHistogram(b)) - Number(hasHistogram(a)));
+    this.tables = sheets.map((sheet, index) => ({
       sheet,
       rows: sheet.rows.map((row) => ({ ...row, id: id++, sheet })),
       grid: this.makeGrid(sheet, `${report.name}-${index}`),
@@ -85,7 +91,7 @@ class ReportView {
     /** Until a row is chosen, the first that leads somewhere. */
     this.usualRow =
       this.rows.find(({ cells }) => cells.some((cell) => cell instanceof Object)) ?? this.rows.find(({ example }) => example) ?? this.rows[0];
-    const sheets = element(
+    const list = element(
       "div",
       "sheets",
       ...report.warnings.map((warning) => element("p", "warnings", "Warning: ", ...withCode(warning))),
@@ -93,7 +99,7 @@ class ReportView {
       ...this.tables.flatMap(({ sheet, grid }) => [element("h2", "", sheet.title), grid.frame]),
       ...report.notes.map((note) => element("p", "note", ...withCode(note))),
     );
-    panel.append(sheets, this.detail.frame);
+    panel.append(list, this.detail.frame);
     this.detail.frame.hidden = this.rows.length === 0;
   }
 
@@ -179,8 +185,7 @@ class ReportView {
         rows.map(({ cells }) => cells.map((cell, index) => formatCell(exploration, sheet.columns[index], cell))),
       );
       const listed = rows.filter((_, index) => !exploration.isSearching || texts[index].some((text) => exploration.isMatch(text)));
-      const hasHistogram = sheet.columns.some((_, index) => isHistogram(sheet, index));
-      grid.frame.style.maxHeight = hasHistogram ? "" : `${HEAD_HEIGHT + (MOST_SHEET_ROWS + 0.5) * ROW_HEIGHT}px`;
+      grid.frame.style.maxHeight = hasHistogram(sheet) ? "" : `${HEAD_HEIGHT + (MOST_SHEET_ROWS + 0.5) * ROW_HEIGHT}px`;
       grid.show(this.columnsOf(sheet, texts, rows[0].id), listed, { chosen: listed.indexOf(current), message: "Nothing matches the search." });
       if (!hasMoved || grid.chosen < 0 || chosen.row < 0) continue;
       grid.reveal();

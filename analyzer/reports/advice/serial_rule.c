@@ -105,9 +105,12 @@ static struct stretch longest_stretch(const struct phases *phases, unsigned *bus
 static uint64_t end_of(const struct phases *phases, struct stretch stretch)
 {
     const struct time_slice *last = &phases->slices[stretch.end - 1];
-    if (stretch.end < SLICE_COUNT && last[1].cpu_ns > 0 && last[1].first_thread == last->busiest_thread)
+    if (stretch.end < SLICE_COUNT && last[1].cpu_ns > 0 &&
+        last[1].first_thread == last->busiest_thread)
         return last[1].alone_until_ns;
-    return last->first_thread == last->busiest_thread ? last->alone_until_ns : phases->start_ns + stretch.end * phases->slice_ns;
+    return last->first_thread == last->busiest_thread
+               ? last->alone_until_ns
+               : phases->start_ns + stretch.end * phases->slice_ns;
 }
 
 /* The innermost of the program's own frames that most of the stretch's time went through. */
