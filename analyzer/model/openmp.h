@@ -25,7 +25,7 @@ static inline bool openmp_is_body(const char *function)
 struct openmp_shape {
     /* The path up to the innermost call that opens a region, or ROOT_PATH. */
     uint32_t opener;
-    /* The name of the innermost function that the runtime called, or NULL if it called none. */
+    /* The name of the innermost body of a region or task, or NULL. */
     const char *body;
     bool is_runtime;  /* its last frame is the runtime's */
     bool has_runtime; /* any frame is */

@@ -87,13 +87,24 @@ static bool is_runtime(struct model *model, uint32_t path)
                             WORDS("GOMP_", "gomp_", "omp_", "__kmp", "kmp_")));
 }
 
+/* The runtime calls these for its own ends, and they hold no region's body. */
+static bool is_in_c_library(const struct model *model, uint32_t path)
+{
+    return starts_with_any(object_name_of(model, path),
+                           WORDS("libc.so", "libpthread", "ld-musl", "libtsan", "libasan"));
+}
+
+static bool may_be_body(const struct model *model, uint32_t path)
+{
+    return !is_in_c_library(model, path) && !text_starts_with(object_name_of(model, path), "ld-");
+}
+
 /* The main thread starts in the program, so its first frame is never one of these. */
 static bool starts_thread(struct model *model, uint32_t path)
 {
     if (holder_of(model, path) == HOLDS_LINKED_RUNTIME)
         return holds_any(name_of(model, path), WORDS("clone", "start_thread"));
-    return starts_with_any(object_name_of(model, path),
-                           WORDS("libc.so", "libpthread", "ld-musl", "libtsan", "libasan"));
+    return is_in_c_library(model, path);
 }
 
 /* Whether the runtime calls this code as a way to wait. */
@@ -132,10 +143,11 @@ static struct openmp_shape extend_shape(struct model *model, struct openmp_shape
         shape.is_worker = true;
     else if (shape.is_runtime && !caller.is_runtime && opens_region(entry_name(model, path)))
         shape.opener = model->builder.paths.items[path].parent;
-    else if (!shape.is_runtime && caller.is_runtime && !serves_wait(model, path))
+    bool leaves_runtime = !shape.is_runtime && caller.is_runtime && !serves_wait(model, path);
+    if (leaves_runtime && may_be_body(model, path))
         shape.body = name_of(model, path);
     if (!shape.is_runtime && !caller.has_program)
-        shape.has_program = shape.is_worker ? shape.body != NULL : !starts_thread(model, path);
+        shape.has_program = shape.is_worker ? leaves_runtime : !starts_thread(model, path);
     return shape;
 }
 

@@ -150,7 +150,7 @@ uint32_t openmp_shown_path(struct pass *pass, uint32_t path, bool is_time, uint6
         *until_ns = opening->close_ns;
     if (opening && opening->path != ROOT_PATH)
         return openmp_place(pass->model, path, opening->path, is_time);
-    if (member.has_joined && !shape.has_program)
+    if (member.has_joined && !shape.body)
         return openmp_place(pass->model, path, ROOT_PATH, is_time);
     return place_by_samples(pass, path, shape, is_time);
 }

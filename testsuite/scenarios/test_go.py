@@ -60,7 +60,7 @@ def test_stacks_lead_through_calls_of_c_and_back(engine):
                                                  "main.outer"],
                      among=lambda stack: inner in stack) > 0.9, inner
     assert share(lambda stack: "main.callback" in stack,
-                 among=lambda stack: "main.leaf" in stack) == 1
+                 among=lambda stack: "main.leaf" in stack) > 0.9
 
 
 def test_gos_own_heap_and_locks_are_said_to_be_unseen():

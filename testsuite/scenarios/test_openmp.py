@@ -17,12 +17,20 @@ def record(compiler, *shapes, flags=(), options=(), env=SLEEPING):
     return collect("-p", "hi", *options, program, *shapes, env=env)
 
 
+def uncut(*settings):
+    """The kernel cannot always copy a stack. Few may be cut."""
+    stacks = folded(*settings)
+    kept = [(stack, cost) for stack, cost in stacks if stack[0] != "<Truncated-stack>"]
+    assert sum(cost for _, cost in kept) > 0.9 * sum(cost for _, cost in stacks)
+    return kept
+
+
 def share_of_work(*callers):
     """The share of the time in `work` whose stacks have these callers, in this order."""
     def has_callers(stack):
         rest = iter(stack)
         return all(caller in rest for caller in callers)
-    stacks = [(stack, cost) for stack, cost in folded() if "work" in stack]
+    stacks = [(stack, cost) for stack, cost in uncut() if "work" in stack]
     return sum(cost for stack, cost in stacks if has_callers(stack)) / sum(c for _, c in stacks)
 
 
@@ -66,7 +74,7 @@ def test_the_recorded_stacks_are_still_there(compiler):
 @pytest.mark.parametrize("compiler", ["gcc", "clang", "g++"])
 def test_nested_regions_and_tasks_stand_under_main(compiler):
     record(compiler, "nested", "tasks")
-    stacks = [" ".join(stack) for stack, _ in folded() if any(f.startswith("work") for f in stack)]
+    stacks = [" ".join(stack) for stack, _ in uncut() if any(f.startswith("work") for f in stack)]
     nested = [stack for stack in stacks if re.search(r"main run outer.* inner.* work", stack)]
     tasks = [stack for stack in stacks if re.search(r"main run tasks.* sum_by_tasks.* work", stack)]
     assert nested and tasks and sorted(nested + tasks) == sorted(stacks)
@@ -78,7 +86,7 @@ def test_waits_are_named(compiler):
     rows = functions()
     for name in "<OpenMP barrier>", "<OpenMP lock>", "<OpenMP idle>":
         assert rows[name]["e.offcpu"] + rows[name]["e.totalcpu"] > 0, name
-    for stack, _ in folded("-sort", "e.offcpu"):
+    for stack, _ in uncut("-sort", "e.offcpu"):
         if stack[-1] in ("<OpenMP barrier>", "<OpenMP lock>"):
             assert "waits" in stack
         elif stack[-1] == "<OpenMP idle>":

@@ -102,25 +102,38 @@ static APART void tasks(void)
     calls = 1;
 }
 
+/* The opener starts to sleep only when the worker is about to wait for it. */
+static void sleep_after(const volatile int *stage, int wanted)
+{
+    struct timespec moment = {0, 1000000}, pause = {0, 200000000};
+    while (*stage < wanted)
+        nanosleep(&moment, NULL);
+    nanosleep(&pause, NULL);
+}
+
 static APART void waits(void)
 {
-    struct timespec pause = {0, 200000000};
-    volatile int is_held = 0;
+    volatile int stage = 0, is_held = 0;
 #pragma omp parallel num_threads(2)
     {
         if (omp_get_thread_num() == 0)
-            nanosleep(&pause, NULL);
+            sleep_after(&stage, 1);
+        else
+            stage = 1;
 #pragma omp barrier
-        while (omp_get_thread_num() == 1 && !is_held)
-            continue;
+        if (omp_get_thread_num() == 1) {
+            while (!is_held)
+                continue;
+            stage = 2;
+        }
 #pragma omp critical
         if (omp_get_thread_num() == 0) {
             is_held = 1;
-            nanosleep(&pause, NULL);
+            sleep_after(&stage, 2);
         }
         calls = 1;
     }
-    nanosleep(&pause, NULL);
+    sleep_after(&stage, 0);
 #pragma omp parallel num_threads(2)
     calls = 1;
     calls = 1;
