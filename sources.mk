@@ -459,6 +459,7 @@ debugger_sources = \
 	debugger/languages/rust_format.c \
 	debugger/languages/rust_items.c \
 	debugger/languages/rust_literals.c \
+	debugger/languages/rust_lowering.c \
 	debugger/languages/rust_methods.c \
 	debugger/languages/rust_operators.c \
 	debugger/languages/rust_parser.c \
@@ -752,6 +753,8 @@ collector_sources = \
 	collector/live/debugging_state.h \
 	collector/live/extension.c \
 	collector/live/extension.h \
+	collector/live/filter_places.c \
+	collector/live/filter_places.h \
 	collector/live/heap_events.c \
 	collector/live/heap_reports.c \
 	collector/live/heap_reports.h \

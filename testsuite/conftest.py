@@ -69,6 +69,12 @@ def basics():
     return harness.build(control.BASICS, "-O0")
 
 
+@pytest.fixture(params=["on", "off"], ids="probes-{}".format)
+def probes_on_and_off(request, scratch):
+    """Runs a test once with each strategy for conditions, counts and spans."""
+    (Path(os.environ["HOME"]) / ".dbxrc").write_text(f"dbxenv probes {request.param}\n")
+
+
 @pytest.fixture
 def family():
     return harness.build("control/family.c", "-O0")

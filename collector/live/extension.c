@@ -6,6 +6,7 @@
 #include "collector/inject/mapped_events.h"
 #include "collector/inject/process_tree.h"
 #include "collector/inject/running_threads.h"
+#include "collector/live/filter_places.h"
 #include "collector/probes/probe_server.h"
 #include "collector/recording/preload.h"
 #include "common/os/procfs.h"
@@ -167,6 +168,7 @@ static struct error *start(struct extension *extension, struct recording *record
         return error;
     }
     extension->recording = recording;
+    filter_places_reset(extension->debugger);
     extension->source = recording_run_in(recording, debugger_loop(extension->debugger));
     return NULL;
 }
@@ -360,11 +362,20 @@ static bool wants_family_held(void *data)
     return ((struct extension *)data)->recording != NULL;
 }
 
+static void on_arming(void *data, struct process *process)
+{
+    const struct extension *extension = data;
+
+    if (extension->recording)
+        filter_places_update(extension->recording, process);
+}
+
 static const struct observer observer = {
     .launching = on_launching,
     .launch_failed = on_launch_failed,
     .started = on_started,
     .resuming = on_resuming,
+    .arming = on_arming,
     .stopped = on_stopped,
     .held = on_held,
     .released = on_resuming,

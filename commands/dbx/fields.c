@@ -269,6 +269,10 @@ void fields_of_handler(struct session *session, const struct handler_info *handl
     result_count("count", handler->count);
     result_flag("caused_stop", handler->caused_stop);
     result_text("means", session_watch_means(session, handler->id, &(bool){0}));
+    struct handler_means means = session_handler_means(session, handler->id);
+    count_unless_zero("probes", means.probe_count);
+    count_unless_zero("traps", means.trap_count);
+    result_text("trap_reason", means.reason);
     fields_of_locations(session, handler->id);
 }
 

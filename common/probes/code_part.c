@@ -31,7 +31,9 @@ static void mark_entries(struct code_survey *survey, const struct code_part *par
     for (const struct probe_instruction *each = first; each < end; each++) {
         bool is_local = code_part_holds(part, each->target) && each->flow != FLOW_CALL;
         if (each->target)
-            code_survey_mark(survey, is_local ? MARK_LOCAL_TARGET : MARK_ENTERED, each->target);
+            code_survey_mark(survey, MARK_CERTAIN, each->target);
+        if (each->target && !is_local)
+            code_survey_mark(survey, MARK_ENTERED, each->target);
         if (each->flow == FLOW_CALL)
             code_survey_mark(survey, MARK_ENTERED, each->address + each->size);
     }

@@ -42,7 +42,7 @@ static inline bool code_part_ends_flow(const struct probe_instruction *instructi
 static inline bool code_part_is_entered(const struct code_survey *survey, uint64_t address)
 {
     return code_survey_has(survey, MARK_ENTERED, address) ||
-           code_survey_has(survey, MARK_LOCAL_TARGET, address);
+           code_survey_has(survey, MARK_CERTAIN, address);
 }
 
 /* How many bytes of padding that nothing can reach follow the instruction at `index`. */

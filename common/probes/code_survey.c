@@ -86,6 +86,7 @@ static void find_functions(struct survey_pass *pass)
         if (symbol->kind != SYMBOLS_CODE && symbol->kind != SYMBOLS_INDIRECT_CODE)
             continue;
         code_survey_mark(pass->survey, MARK_ENTERED, symbol->address);
+        code_survey_mark(pass->survey, MARK_CERTAIN, symbol->address);
         if (symbol->size)
             intervals_add(&pass->functions,
                           (struct symbols_range){symbol->address, symbol->address + symbol->size},

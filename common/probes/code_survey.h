@@ -13,9 +13,9 @@ struct code_part {
 };
 
 enum code_mark {
-    MARK_ENTERED,       /* by anything but a direct branch of the same part */
+    MARK_ENTERED,       /* perhaps, by anything but a direct branch of the same part */
     MARK_ADDRESS_TAKEN, /* its address is in data or in a register */
-    MARK_LOCAL_TARGET,  /* of a direct branch of the same part, once that is decoded */
+    MARK_CERTAIN,       /* a symbol, or the target of a branch that has been decoded */
     MARK_KINDS,
 };
 

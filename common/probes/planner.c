@@ -112,7 +112,8 @@ static bool make_window(struct window_search *search, const struct code_part *pa
     *window = (struct probe_window){.start = details->instructions[first].address};
     for (size_t index = first; index <= last || window->size < size; index++) {
         const struct probe_instruction *each = &details->instructions[index];
-        if (index == details->count || each->address >= part->code_end || !can_move(search, each))
+        if (index == details->count || each->address >= part->code_end || !can_move(search, each) ||
+            (index > first && code_part_is_entered(survey, each->address)))
             return false;
         window->size += each->size;
         if (!code_part_ends_flow(each))
@@ -122,8 +123,9 @@ static bool make_window(struct window_search *search, const struct code_part *pa
             return false;
         break;
     }
+    /* Assembly may jump past a prefix. A mere candidate inside an instruction is a false one. */
     for (size_t offset = 1; offset < window->size; offset++)
-        if (code_part_is_entered(survey, window->start + offset))
+        if (code_survey_has(survey, MARK_CERTAIN, window->start + offset))
             return false;
     return is_available(search, bytes_of(window));
 }

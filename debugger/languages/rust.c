@@ -23,6 +23,12 @@ static bool owns_program(struct process *process)
     return false;
 }
 
+static bool may_be_function_item(struct type *type)
+{
+    type = type_bare(type);
+    return type->kind == TYPE_POINTER && type_bare(type->target)->kind == TYPE_FUNCTION;
+}
+
 const struct language rust_language = {
     .codes = {DW_LANG_Rust},
     .owns_program = owns_program,
@@ -31,6 +37,7 @@ const struct language rust_language = {
     .declare_in_full = rust_declare_in_full,
     .adjust_type = rust_adjust_type,
     .complete = rust_complete,
+    .completes = may_be_function_item,
     .write_value = rust_write_value,
     .read_result = rust_read_result,
     .failure_event = "panic",

@@ -47,6 +47,11 @@ bool rust_fits(__int128 number, struct type *own, struct type *type);
 /* Replaces `*left` with the result. */
 struct error *rust_apply(enum operator_kind operation, struct value *left, struct value right);
 
+/* rust_lowering.c */
+
+/* What makes a probe do the work of `evaluate`, or NULL. */
+syntax_lowerer *rust_lowerer_of(syntax_evaluator *evaluate);
+
 /* rust_compare.c */
 
 enum rust_comparison {

@@ -48,6 +48,7 @@ static struct syntax_node *own(struct c_parser *parser, enum node_kind kind,
 {
     struct syntax_node *node = parser_node(parser, kind, first, second);
     node->evaluate = evaluate;
+    node->lower = rust_lowerer_of(evaluate);
     return node;
 }
 

@@ -280,7 +280,7 @@ struct probe *probe_register(struct process *process, const struct probe_code *c
     struct probe *probe = memory_allocate(sizeof *probe);
     *probe = (struct probe){code->base, code->bytes.size,
                             memory_copy(code->rows.items, code->rows.count * sizeof *probe->rows),
-                            code->rows.count, is_adopted};
+                            code->rows.count, .is_adopted = is_adopted};
     INSERT_SORTED(&probes->all, ->base, probe);
     ARRAY_FOREACH(patch, &code->patches)
         INSERT_SORTED(&probes->jumps, .patch.address, (struct probe_jump){*patch, probe});

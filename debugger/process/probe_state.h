@@ -7,7 +7,8 @@ struct probe {
     uint64_t base, size; /* of its code */
     struct probe_row *rows;
     size_t row_count;
-    bool is_adopted; /* somebody else made it; otherwise it is a filter of the debugger's own */
+    bool is_adopted;   /* somebody else made it; otherwise it is a filter of the debugger's own */
+    bool is_published; /* for an observer that hands the rows on */
 };
 
 /* An instruction that has moved. */

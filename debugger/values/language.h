@@ -74,6 +74,8 @@ struct language {
     /* Takes the place of runtime_complete() for variables and members, to add what only the
      * compiler's conventions tell. */
     void (*complete)(const struct value_origin *origin, struct value *value);
+    /* Whether `complete` may change a value of a type that is not variable. By default it may. */
+    bool (*completes)(struct type *type);
 
     /* For a language whose frames have no debug information: takes the place of variable_list(). */
     void (*list_variables)(struct value_context *context, const struct frame *frame,

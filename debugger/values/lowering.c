@@ -8,25 +8,6 @@
 /* Integers up to this size are the same as doubles. */
 #define EXACT_INTEGERS (INT64_C(1) << 53)
 
-static const enum probe_operation operations[] = {
-    [OPERATOR_ADD] = STEP_ADD,
-    [OPERATOR_SUBTRACT] = STEP_SUBTRACT,
-    [OPERATOR_MULTIPLY] = STEP_MULTIPLY,
-    [OPERATOR_DIVIDE] = STEP_DIVIDE,
-    [OPERATOR_REMAINDER] = STEP_REMAINDER,
-    [OPERATOR_AND] = STEP_AND,
-    [OPERATOR_OR] = STEP_OR,
-    [OPERATOR_XOR] = STEP_XOR,
-    [OPERATOR_SHIFT_LEFT] = STEP_SHIFT_LEFT,
-    [OPERATOR_SHIFT_RIGHT] = STEP_SHIFT_RIGHT,
-    [OPERATOR_EQUAL] = STEP_EQUAL,
-    [OPERATOR_UNEQUAL] = STEP_UNEQUAL,
-    [OPERATOR_LESS] = STEP_LESS,
-    [OPERATOR_AT_MOST] = STEP_AT_MOST,
-    [OPERATOR_GREATER] = STEP_GREATER,
-    [OPERATOR_AT_LEAST] = STEP_AT_LEAST,
-};
-
 static struct error *lower_truth(struct lowering *lowering, const struct syntax_node *node);
 
 static bool is_real(struct type *type)
@@ -88,14 +69,6 @@ static void test_for_zero(struct lowering *lowering, struct type *type,
     lowering_apply(lowering, operation, 0);
 }
 
-static void give_up_unless_below(struct lowering *lowering, int64_t shift, int64_t limit)
-{
-    lowering_add_plain(lowering, STEP_COPY, 0);
-    lowering_apply(lowering, STEP_ADD, shift);
-    lowering_apply(lowering, STEP_AT_LEAST, limit);
-    lowering_add_plain(lowering, STEP_GIVE_UP_IF, 0);
-}
-
 /* Brings the result of an operation on words or doubles into the range of `type`. */
 static void fit(struct lowering *lowering, struct type *type)
 {
@@ -121,8 +94,8 @@ static struct error *convert(struct lowering *lowering, struct type *from, struc
     }
     if (is_real(to) && !is_real(from)) {
         if (from->size == sizeof(uint64_t))
-            give_up_unless_below(lowering, from->is_signed ? EXACT_INTEGERS : 0,
-                                 (1 + from->is_signed) * EXACT_INTEGERS);
+            lowering_require_below(lowering, from->is_signed ? EXACT_INTEGERS : 0,
+                                   (1 + from->is_signed) * EXACT_INTEGERS);
         lowering_add_plain(lowering, STEP_TO_REAL, 0);
     } else if (is_real(from) && !is_real(to)) {
         lowering_add_plain(lowering, STEP_FROM_REAL, 0);
@@ -159,7 +132,7 @@ static struct error *move_pointer(struct lowering *lowering, enum operator_kind 
     int64_t stride = (int64_t)(type_size(target) ?: 1);
     if (lowered_kind(&right) != TYPE_POINTER)
         lowering_apply(lowering, STEP_MULTIPLY, stride);
-    lowering_add_plain(lowering, operations[operation], 0);
+    lowering_add_plain(lowering, lowering_operation(operation), 0);
     if (lowered_kind(&right) == TYPE_POINTER) {
         lowering_add_plain(lowering, STEP_CONSTANT, stride);
         lowering_add(lowering, (struct probe_step){.operation = STEP_DIVIDE, .is_signed = true});
@@ -183,10 +156,10 @@ static struct error *apply_binary(struct lowering *lowering, enum operator_kind 
     struct type *type = type_bare(common.type);
     TRY(convert_left(lowering, left_type, type));
     if (operation == OPERATOR_SHIFT_LEFT || operation == OPERATOR_SHIFT_RIGHT)
-        give_up_unless_below(lowering, 0, (int64_t)type->size * 8);
+        lowering_require_below(lowering, 0, (int64_t)type->size * 8);
     else
         TRY(convert(lowering, right_type, type));
-    lowering_add(lowering, (struct probe_step){.operation = operations[operation],
+    lowering_add(lowering, (struct probe_step){.operation = lowering_operation(operation),
                                                .is_signed = type->is_signed,
                                                .is_real = is_real(type)});
     if (!is_comparison)
@@ -372,7 +345,7 @@ struct error *lowering_node(struct lowering *lowering, const struct syntax_node 
         (node->kind == NODE_NAME && node->binding && node->binding->kind == BINDING_FUNCTION))
         return evaluate_now(lowering, node, &value) ?: lowering_constant(lowering, &value, result);
     if (node->evaluate && !node->lower)
-        return lowering_refuse(node->kind == NODE_CALL ? "a call" : "that operator");
+        return lowering_refuse(node->kind == NODE_CALL ? "a call" : "that kind of expression");
     TRY((node->lower ?: lowering_as_in_c)(lowering, node, result));
     return lowered_kind(result) == TYPE_REFERENCE ? lowering_follow(lowering, result) : NULL;
 }

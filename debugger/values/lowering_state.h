@@ -39,6 +39,12 @@ void lowering_add_load(struct lowering *lowering, size_t size, bool may_be_wild)
 void lowering_add_extension(struct lowering *lowering, unsigned bits, bool is_signed);
 void lowering_add_address(struct lowering *lowering, const struct module *module, uint64_t linked);
 
+/* Gives up unless the top word plus `shift`, taken with no sign, is below `limit`. */
+void lowering_require_below(struct lowering *lowering, int64_t shift, int64_t limit);
+
+/* For a binary operator. */
+enum probe_operation lowering_operation(enum operator_kind operation);
+
 /* Makes the jump at index `jump` lead to the next step that is added. */
 void lowering_land(struct lowering *lowering, size_t jump);
 
@@ -80,6 +86,9 @@ struct error *lowering_thread_local(struct lowering *lowering, struct module *mo
 
 /* NODE_BINARY with a string literal. */
 struct error *lowering_text_comparison(struct lowering *lowering, const struct syntax_node *node);
+
+/* Replaces the address of a text, and its length above that, with whether it equals `literal`. */
+struct error *lowering_counted_text(struct lowering *lowering, const struct syntax_node *literal);
 
 /* Whether the node calls strcmp, strncmp or $_streq. Of the first two, only the sign of the result
  * is right. */

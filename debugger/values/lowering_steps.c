@@ -61,3 +61,34 @@ struct error *lowering_refuse(const char *what)
 {
     return error_of_kind(ERROR_UNAVAILABLE, "only the debugger can evaluate %s", what);
 }
+
+void lowering_require_below(struct lowering *lowering, int64_t shift, int64_t limit)
+{
+    lowering_add_plain(lowering, STEP_COPY, 0);
+    lowering_apply(lowering, STEP_ADD, shift);
+    lowering_apply(lowering, STEP_AT_LEAST, limit);
+    lowering_add_plain(lowering, STEP_GIVE_UP_IF, 0);
+}
+
+enum probe_operation lowering_operation(enum operator_kind operation)
+{
+    static const enum probe_operation operations[] = {
+        [OPERATOR_ADD] = STEP_ADD,
+        [OPERATOR_SUBTRACT] = STEP_SUBTRACT,
+        [OPERATOR_MULTIPLY] = STEP_MULTIPLY,
+        [OPERATOR_DIVIDE] = STEP_DIVIDE,
+        [OPERATOR_REMAINDER] = STEP_REMAINDER,
+        [OPERATOR_AND] = STEP_AND,
+        [OPERATOR_OR] = STEP_OR,
+        [OPERATOR_XOR] = STEP_XOR,
+        [OPERATOR_SHIFT_LEFT] = STEP_SHIFT_LEFT,
+        [OPERATOR_SHIFT_RIGHT] = STEP_SHIFT_RIGHT,
+        [OPERATOR_EQUAL] = STEP_EQUAL,
+        [OPERATOR_UNEQUAL] = STEP_UNEQUAL,
+        [OPERATOR_LESS] = STEP_LESS,
+        [OPERATOR_AT_MOST] = STEP_AT_MOST,
+        [OPERATOR_GREATER] = STEP_GREATER,
+        [OPERATOR_AT_LEAST] = STEP_AT_LEAST,
+    };
+    return operations[operation];
+}

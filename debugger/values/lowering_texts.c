@@ -86,6 +86,12 @@ static struct error *compare_if(struct lowering *lowering, const char *literal, 
     return NULL;
 }
 
+struct error *lowering_counted_text(struct lowering *lowering, const struct syntax_node *literal)
+{
+    lowering_apply(lowering, STEP_EQUAL, (int64_t)literal->length);
+    return compare_if(lowering, literal->text, literal->length);
+}
+
 /* Pushes whether the text equals the literal. A null pointer equals none, and an array may end
  * without a NUL. */
 static struct error *lower_equality(struct lowering *lowering, const struct syntax_node *node,
@@ -97,8 +103,7 @@ static struct error *lower_equality(struct lowering *lowering, const struct synt
     const struct value_view *view = type->kind == TYPE_STRUCT ? value_view_of_type(type) : NULL;
     if (view && view->lower_text) {
         TRY(lowering_locate(lowering, &text) ?: view->lower_text(lowering, &text.typed));
-        lowering_apply(lowering, STEP_EQUAL, (int64_t)literal->length);
-        return compare_if(lowering, literal->text, literal->length);
+        return lowering_counted_text(lowering, literal);
     }
     TRY(check_bytes(&text));
     uint64_t room = type->kind == TYPE_ARRAY && !type->is_incomplete ? type->count : UINT64_MAX;

@@ -28,7 +28,9 @@ static void complete(const struct value_origin *origin, struct value *value)
 
 bool variable_needs_completion(struct type *type)
 {
-    return type->is_variable || (type->language && type->language->complete);
+    const struct language *language = type->language;
+    return type->is_variable ||
+           (language && language->complete && (!language->completes || language->completes(type)));
 }
 
 void variable_complete_member(const struct value *holder, const struct member *member,

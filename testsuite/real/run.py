@@ -23,6 +23,7 @@ import pytest
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "scenarios"))
 import harness  # noqa: E402
 import privileges  # noqa: E402
+import probe_checks  # noqa: E402
 import programs  # noqa: E402
 import python_checks  # noqa: E402
 import servers  # noqa: E402
@@ -122,7 +123,8 @@ def check_in_scratch_folder(prepare):
             harness.need("nm", "readelf")
             privileges.need_perf()
             passes = (servers.check_both_engines(prepare, show) if prepare in servers.ALL
-                      else python_checks.check(prepare, show) if prepare in python_checks.ALL
+                      else python_checks.check(prepare, show)
+                      if prepare in python_checks.ALL + probe_checks.ALL
                       else check(prepare))
     except pytest.skip.Exception as reason:
         print(f"{prepare.__name__}: skipped: {reason}", flush=True)
@@ -139,7 +141,8 @@ def check_in_scratch_folder(prepare):
 def main(names):
     os.environ["PATH"] = f"{harness.BUILD}:{os.environ['PATH']}"
     tables = [(programs.ALL, HEADINGS), (servers.ALL, servers.HEADINGS),
-              (python_checks.ALL, python_checks.HEADINGS)]
+              (python_checks.ALL, python_checks.HEADINGS),
+              (probe_checks.ALL, probe_checks.HEADINGS)]
     known = {prepare.__name__: prepare for table, _ in tables for prepare in table}
     if set(names) - set(known):
         return f"the programs are: {' '.join(known)}"

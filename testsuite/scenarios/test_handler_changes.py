@@ -7,6 +7,8 @@ import pytest
 from control import BASICS, marked, stops, values
 from harness import TARGETS, build, cdbx, run
 
+pytestmark = pytest.mark.usefixtures("probes_on_and_off")
+
 
 @pytest.fixture
 def namesakes():

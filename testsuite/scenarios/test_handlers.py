@@ -7,6 +7,8 @@ import pytest
 from control import BASICS, lines, marked, stops, values
 from harness import build, cdbx, run, truths
 
+pytestmark = pytest.mark.usefixtures("probes_on_and_off")
+
 
 def test_stop_in_shows_the_place_and_the_source(basics):
     [line] = marked(BASICS, "in add")

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from control import read_until, values
-from harness import background, build, cdbx, need, run, truths, wait_until
+from harness import background, build, cdbx, cpu, functions, need, run, truths, wait_until
+from privileges import need_perf
+from test_rust import rust
 
 QUOTA = 500  # as in busy.c
 
@@ -294,3 +296,34 @@ def test_exceptions_pass_a_probe_on_every_function(level):
     out = cdbx(program, "stop in '*' -if $sp == 0; run; status").out
     assert run(program).out in out
     assert means(out) == ["probe"] or share_of_probes(out) > 0.95
+
+
+@pytest.mark.parametrize("condition, count", [
+    ("turn % 3 == -1 || request.size > 18446744073709551613", 5),
+    ('path == "/a" && !request.pair.1', 4),
+    ("request.level / 12 * 2 - turn < request.pair.0 && (*request).size != 3", 10),
+    ("turn > 0 && request.size + 5 > turn * 2", 4),
+])
+def test_conditions_in_rust(condition, count):
+    out = both_ways(rust("filtered"), f"stop in serve -count infinity -if {condition}\n"
+                                      "run; status -v")
+    assert hits(out) == [count] and means(out) == ["probe"]
+
+
+def test_an_overflow_in_rust_is_reported():
+    out = both_ways(rust("filtered"), "stop in serve -if turn > 0 && request.level + 100 == 0\n"
+                                      "run; print turn; status")
+    assert values(out, "turn") == ["3"] and "does not fit" in out and means(out) == ["probe"]
+
+
+@pytest.mark.parametrize("engine", ["signal", "ring"])
+def test_time_in_a_probe_is_charged_to_its_function(engine):
+    if engine == "ring":
+        need_perf()
+    condition = " && ".join(f"request->number % {number} >= 0" for number in range(3, 23))
+    out = cdbx(build("workloads/calls.c"),
+               f"collector profile timer hi profile engine {engine} enable;"
+               f"stop in handle -if !({condition}); run 3000000; status").out
+    rows = functions()
+    assert means(out) == ["probe"] and "<Truncated-stack>" not in rows
+    assert cpu(rows, "main") >= cpu(rows, "handle") > 0.5 * cpu(rows, "<Total>")
