@@ -237,7 +237,7 @@ static void enrol(struct library_thread *thread)
         if (calls->counters[i])
             block_of(calls->counters[i])->tid = (uint32_t)thread->recorded_tid;
     for (size_t i = 0; i < COUNT_OF(calls->lanes); i++) {
-        calls->lanes[i].clock.last_ticks = 0;
+        calls->lanes[i].clock.last_ticks = calls->lanes[i].clock.base_ticks = 0;
         if (calls->lanes[i].block)
             calls->lanes[i].block->tid = (uint32_t)thread->recorded_tid;
     }

@@ -12,6 +12,9 @@ struct span_lane {
     struct call_block *block; /* or NULL */
     struct stream *stream;
     struct probe_clock clock;
+    /* The last span was too brief to read the CPU clock. The next is likely to be so too, and then
+     * the CPU time at its start does not matter. */
+    bool was_brief;
 };
 
 struct calls_thread {

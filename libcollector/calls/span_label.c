@@ -55,7 +55,7 @@ static inline uint64_t count_unmappings(void)
 static __attribute__((noinline)) void forget_pages(struct calls_thread *calls)
 {
     if (calls->generation != library_probes.generation)
-        probe_call_preserving(try_unmapping, calls);
+        probe_run_slowly(try_unmapping, calls);
     calls->generation = library_probes.generation;
     calls->unmappings = count_unmappings();
     for (size_t i = 0; i < CALLS_CACHED_PAGES; i++)

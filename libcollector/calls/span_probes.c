@@ -3,6 +3,8 @@
 #include "libcollector/calls/span_label.h"
 #include "libcollector/stacks/stack_capture.h"
 
+enum { BRIEF_NS = 8000 };
+
 /* One passage of a probe. */
 struct span_visit {
     struct library_thread *thread;
@@ -115,6 +117,7 @@ static inline __attribute__((always_inline)) void finish(const struct span_visit
     bool is_finished = has_returned || (span->flags & SPAN_HAS_END);
     if (!(span->flags & SPAN_HAS_END))
         span->end = probe_clock_read(&visit->lane->clock);
+    visit->lane->was_brief = span->end.time_ns - span->start.time_ns < BRIEF_NS;
     if (LIKELY(!(span->flags & SPAN_IS_WATCHED))) {
         write_span(visit->lane->stream, span, !is_finished);
     } else if (has_returned &&
@@ -229,7 +232,7 @@ static inline __attribute__((always_inline)) void begin(const struct span_visit 
     span->number = span->text_size = 0;
     block->newest = offset;
     put_label(visit, span);
-    span->start = probe_clock_read(&visit->lane->clock);
+    span->start = probe_clock_take(&visit->lane->clock, visit->lane->was_brief && !span->older);
 }
 
 /* Tail calls can put several spans in one frame. A span in a frame further out ends the search,
@@ -385,7 +388,7 @@ static void follow_event(const struct span_visit *visit)
         end_at_return(visit);
         break;
     default:
-        probe_call_preserving(abandon_skipped, (void *)visit);
+        probe_run_slowly(abandon_skipped, (void *)visit);
     }
     drop_closed(visit->lane->block);
 }

@@ -16,12 +16,14 @@ struct probe_clock {
 
 void probe_clock_set(struct probe_clock *clock);
 
-/* No two readings of one clock have the same time. */
-static inline struct span_moment probe_clock_read(struct probe_clock *clock)
+/* No two readings of one clock have the same time. If `is_loose`, the CPU time may include a wait
+ * of up to a quarter of the longest run. */
+static inline struct span_moment probe_clock_take(struct probe_clock *clock, bool is_loose)
 {
-    uint64_t ticks = machine_ticks();
+    uint64_t ticks = machine_ticks(), run_ticks = ticks - clock->base_ticks;
     if (UNLIKELY(ticks - clock->last_ticks >= clock->longest_gap_ticks ||
-                 ticks - clock->base_ticks >= clock->longest_run_ticks)) {
+                 run_ticks >= clock->longest_run_ticks) &&
+        !(is_loose && run_ticks < clock->longest_run_ticks / 4)) {
         probe_clock_set(clock);
         ticks = clock->base_ticks;
     }
@@ -31,4 +33,9 @@ static inline struct span_moment probe_clock_read(struct probe_clock *clock)
     return (struct span_moment){
         clock->last_ns, clock->base_cpu_ns + run_ns,
         atomic_load_explicit(&library.control.stopped_ns, memory_order_relaxed)};
+}
+
+static inline struct span_moment probe_clock_read(struct probe_clock *clock)
+{
+    return probe_clock_take(clock, false);
 }

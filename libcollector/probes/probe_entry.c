@@ -1,5 +1,6 @@
 #include "libcollector/probes/probe_entry.h"
 
+#include "libcollector/core/own_stack.h"
 #include "libcollector/probes/probe_images.h"
 
 #define PROBE_ENTRY(NAME, function) MACHINE_DEFINE_THUNK(function##_thunk, function)
@@ -35,10 +36,16 @@ static void call_keeping_errno(void *context)
     errno = saved_errno;
 }
 
-void probe_call_preserving(void (*function)(void *), void *context)
+__attribute__((noinline)) void probe_call_preserving(void (*function)(void *), void *context)
 {
     machine_call_preserving(library_probes.has_extended_state, call_keeping_errno,
                             &(struct preserved_call){function, context});
+}
+
+static void call_saving_state(void *context)
+{
+    const struct preserved_call *call = context;
+    probe_call_preserving(call->function, call->context);
 }
 
 static void call_blocked(void *context)
@@ -46,16 +53,21 @@ static void call_blocked(void *context)
     uint64_t mask = signals_block_asynchronous();
     library_depth++;
     atomic_signal_fence(memory_order_seq_cst);
-    call_keeping_errno(context);
+    own_stack_run_blocked(library_thread, call_saving_state, context);
     atomic_signal_fence(memory_order_seq_cst);
     library_depth--;
     signals_change_mask(SIG_SETMASK, mask);
 }
 
+/* The registers are saved on the library's stack, as the caller's may be nearly full. What runs
+ * before that uses only general ones, unless it has to check a sandbox. */
 void probe_run_slowly(void (*function)(void *), void *context)
 {
-    machine_call_preserving(library_probes.has_extended_state, call_blocked,
-                            &(struct preserved_call){function, context});
+    struct preserved_call call = {function, context};
+    if (library.sandbox.forbidden)
+        probe_call_preserving(call_blocked, &call);
+    else
+        call_blocked(&call);
 }
 
 void probes_on_loader_event(UNUSED struct probe_frame *frame)

@@ -21,7 +21,7 @@ static inline const void *probe_frame_data(const struct probe_frame *frame)
 /* Calls `function(context)`, and keeps all registers and errno. */
 void probe_call_preserving(void (*function)(void *), void *context);
 
-/* The same with signals blocked, and with `library_depth` raised. */
+/* The same on the library's own stack, with signals blocked and with `library_depth` raised. */
 void probe_run_slowly(void (*function)(void *), void *context);
 
 /* Until this is called, PROBE_ENTRY_SPAN_RETURN returns at once, for less than a thunk costs. */

@@ -3,6 +3,7 @@
 #include "common/format/system.h"
 #include "libcollector/core/proc_self.h"
 #include "libcollector/probes/probe_entry.h"
+#include "libcollector/probes/probe_images.h"
 
 #include <string.h>
 
@@ -101,11 +102,22 @@ static bool ask(struct pending_question *pending, struct probe_layout *layout)
     return fail(PROBE_FAILURE_NO_ANSWER);
 }
 
+/* Images that have been replaced stay mapped, so a new one goes below them. */
+static uintptr_t lowest_taken(const struct probed_object *object)
+{
+    uintptr_t lowest = object->start & -machine_page_size();
+    PROBE_IMAGES_FOREACH(image)
+    if (image->state != PROBE_IMAGE_FREE && image->object == object->inside &&
+        object->start - image->base < REACH / 2)
+        lowest = MIN(lowest, image->base);
+    return lowest;
+}
+
 /* Looks below the object, since the heap grows upwards from the end of a program. Returns 0 if
  * there is no room in reach. */
 static uintptr_t reserve_near(const struct probed_object *object, size_t size)
 {
-    uintptr_t top = object->start & -machine_page_size();
+    uintptr_t top = lowest_taken(object);
     for (size_t distance = size; distance < REACH && distance < top;
          distance += MAX(size, distance / 8 & -machine_page_size())) {
         void *memory = mmap((void *)(top - distance), size, PROT_READ | PROT_WRITE,

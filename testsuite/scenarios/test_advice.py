@@ -25,6 +25,11 @@ def test_a_tiny_hot_function_is_worth_inlining():
     assert "entry and exit" in finding["evidence"] and "static inline" in finding["remedy"]
 
 
+def test_counted_calls_are_the_evidence_for_inlining():
+    finding = advice(*["call"] * 4, options=["--count", "tiny"])["inline-candidate"]
+    assert f"called {functions()['tiny']['e.calls']} times" in finding["evidence"]
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("level", ["-O0", "-O1"])
 def test_only_unoptimised_code_is_called_so(compiler, level):

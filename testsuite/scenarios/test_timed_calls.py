@@ -172,8 +172,7 @@ def is_traced(pid):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_attached_probes_need_no_tracer_and_go_with_the_collector(ending):
-    server = background(build("timed/shapes.c"), "server")
-    assert server.stdout.readline() == "ready\n"
+    server = start_server()
     for name in "first.er", "second.er":
         collector = background("cdbx-collect", "-o", name, "--span", "tick", "--count", "descend",
                                "-P", server.pid)
@@ -183,6 +182,57 @@ def test_attached_probes_need_no_tracer_and_go_with_the_collector(ending):
         collector.wait()
         wait_until(lambda: ask(server, 1) == "original")
         assert report("-spans", name)["rows"][0]["count"] == 25
+
+
+def start_server(*prefix):
+    server = background(*prefix, build("timed/shapes.c"), "server")
+    assert server.stdout.readline() == "ready\n"
+    return server
+
+
+def tell(debugger, commands):
+    debugger.stdin.write(f"{commands}\n")
+    debugger.stdin.flush()
+
+
+@pytest.mark.parametrize("ending", ["detach", "kill"])
+def test_attached_debugger_leaves_no_probe_behind(ending):
+    server = start_server()
+    debugger = background("cdbx", "-q", "-", server.pid)
+    tell(debugger, "collector count tick span descend -label depth enable; stop in tick -if "
+         "*calls == 40; cont")
+    wait_until(lambda: ask(server, 0) == "patched")
+    ask(server, 25)
+    if ending == "kill":
+        debugger.kill()
+    else:
+        server.stdin.write("16\n")
+        server.stdin.flush()
+        tell(debugger, "detach; quit")
+        server.stdout.readline()
+    debugger.wait()
+    wait_until(lambda: not is_traced(server.pid) and ask(server, 0) == "original")
+    assert ask(server, 100) == "original"
+    assert ending == "kill" or calls() == {"tick": 41}
+
+
+def test_debugger_can_stop_among_the_instructions_that_another_collector_has_moved():
+    server = start_server("cdbx-collect", "-L", 20, "--span", "descend", "--count", "tick")
+    [pid] = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+    session = cdbx(None, f"debug - {pid}; dis descend /1; stop in descend -if depth == 2; cont; "
+                   "print depth; stepi; stepi; stepi; where; detach")
+    assert "depth = 2\n" in session.out and "spin(" in session.out and "jmp" not in session.out
+    ask(server, 5)
+    server.stdin.close()
+    assert server.wait() == 0 and calls() == {"tick": 5}
+
+
+@pytest.mark.parametrize("probes", ["on", "off"])
+@pytest.mark.parametrize("mode, count", [("parent", 1001), ("both", 1111)])
+def test_debugger_times_the_processes_that_it_debugs(probes, mode, count):
+    cdbx(build("timed/shapes.c"), f"dbxenv probes {probes}; dbxenv follow_fork_mode {mode}; "
+         "collector span tick enable; run family")
+    assert report("-limit", 1, "-spans", "test.1.er")["rows"][0]["count"] == count
 
 
 def test_spans_come_and_go_at_stops_while_threads_are_inside_them():
