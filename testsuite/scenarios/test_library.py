@@ -111,7 +111,8 @@ def test_a_segment_of_notes_that_is_not_loaded():
     image = bytearray(program.read_bytes())
     start, size, count = *struct.unpack_from("<Q", image, 32), *struct.unpack_from("<HH", image, 54)
     for header in range(start, start + size * count, size):
-        if struct.unpack_from("<I", image, header) == (4,):
+        kind, *_, alignment = struct.unpack_from("<II6Q", image, header)
+        if (kind, alignment) == (4, 4):  # the loader reads only notes that are aligned to 8
             struct.pack_into("<Q", image, header + 16, 0)
     program.write_bytes(image)
     collect("-H", "on", program, 100)
