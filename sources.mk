@@ -1325,6 +1325,8 @@ dap_sources = \
 	commands/dap/message_fields.c \
 	commands/dap/message_fields.h \
 	commands/dap/module_requests.c \
+	commands/dap/previews.c \
+	commands/dap/previews.h \
 	commands/dap/references.c \
 	commands/dap/replies.c \
 	commands/dap/run_requests.c \

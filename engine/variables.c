@@ -83,6 +83,24 @@ static struct error *find_child(struct held_variable *parent, uint64_t position,
     return children_at(&parent->children, position, child);
 }
 
+/* If the child is an entry of a map whose key is short to write, replaces it with the mapped value.
+ * Returns the key's text then, and otherwise NULL. */
+static char *take_key(const struct held_variable *parent, struct value_child *child)
+{
+    enum { MOST_KEY_CHARACTERS = 100 };
+    const struct value_view *view = parent->children.viewed.view;
+    struct value key, mapped;
+    if (child->kind != CHILD_ELEMENT || !view || !view->split_entry ||
+        !view->split_entry(&child->value, &key, &mapped))
+        return NULL;
+    AUTO_FREE char *text =
+        format_summary(&key, &(struct format_options){.max_string = MOST_KEY_CHARACTERS});
+    if (!type_is_scalar(key.type) && *text != '"')
+        return NULL;
+    child->value = mapped;
+    return TAKE(text);
+}
+
 /* An assignment or a call may have changed a register that holds the value, or a pointer that leads
  * to it. */
 static struct error *refresh(struct session *session, struct held_variable *variable)
@@ -94,6 +112,8 @@ static struct error *refresh(struct session *session, struct held_variable *vari
     if (variable->parent) {
         TRY(refresh(session, variable->parent));
         TRY(find_child(variable->parent, variable->position, &child));
+        if (variable->info.is_keyed)
+            free(take_key(variable->parent, &child));
         variable->value = child.value;
     } else if (!variable->expression) {
         TRY(list_frame(session, variable->frame, &listed));
@@ -243,11 +263,12 @@ struct error *session_frame_variables(struct session *session, struct frame_hand
     AUTO_ARRAY frame_variable_array listed = {0};
     TRY(list_frame(session, frame, &listed));
     ARRAY_FOREACH(each, &listed)
-        ARRAY_PUSH(result, hold(session, (struct held_variable){
-                                             .info = {string_copy(each->name), each->is_parameter},
-                                             .frame = frame,
-                                             .position = each - listed.items,
-                                             .value = each->value}));
+        ARRAY_PUSH(result, hold(session,
+                                (struct held_variable){.info = {string_copy(each->name),
+                                                                .is_parameter = each->is_parameter},
+                                                       .frame = frame,
+                                                       .position = each - listed.items,
+                                                       .value = each->value}));
     return NULL;
 }
 
@@ -294,19 +315,34 @@ void variable_outline_deinit(struct variable_outline *outline)
     free(TAKE(outline->summary));
 }
 
-struct error *session_variable_child(struct session *session, variable_handle handle,
-                                     uint64_t position, variable_handle *result)
+static struct error *hold_child(struct session *session, variable_handle handle, uint64_t position,
+                                bool is_by_key, variable_handle *result)
 {
     struct held_variable *parent = NULL;
     struct value_child child;
     TRY(find(session, handle, &parent));
     TRY(find_child(parent, position, &child));
-    *result = hold(session, (struct held_variable){.info.name = child_label(&child),
+    AUTO_FREE char *key = is_by_key ? take_key(parent, &child) : NULL;
+    *result = hold(session, (struct held_variable){.info.name = key ? string_format("[%s]", key)
+                                                                    : child_label(&child),
                                                    .parent = parent,
                                                    .position = position,
+                                                   .info.is_keyed = key != NULL,
                                                    .value = child.value,
                                                    .listing = parent->listing});
     return NULL;
+}
+
+struct error *session_variable_child(struct session *session, variable_handle handle,
+                                     uint64_t position, variable_handle *result)
+{
+    return hold_child(session, handle, position, false, result);
+}
+
+struct error *session_variable_child_by_key(struct session *session, variable_handle handle,
+                                            uint64_t position, variable_handle *result)
+{
+    return hold_child(session, handle, position, true, result);
 }
 
 struct error *session_inspect_expression(struct session *session, const char *text,

@@ -46,6 +46,7 @@ struct variable_info {
     const char *name; /* or the text of the expression, or "[3]"; it lasts as long as the handle */
     bool is_parameter;
     enum type_kind kind; /* behind any typedef and qualifier */
+    bool is_keyed;       /* the name is a map's key; see session_variable_child_by_key() */
 };
 
 MUST_USE struct error *session_variable(struct session *session, variable_handle variable,
@@ -73,6 +74,12 @@ void variable_outline_deinit(struct variable_outline *outline);
 /* `position` counts from 0. Asking for a container's children in order takes linear time in all. */
 MUST_USE struct error *session_variable_child(struct session *session, variable_handle variable,
                                               uint64_t position, variable_handle *result);
+
+/* The same, but for a map whose keys are scalars or strings it gives the mapped value, under a name
+ * such as `["apple"]`, and not the whole entry. */
+MUST_USE struct error *session_variable_child_by_key(struct session *session,
+                                                     variable_handle variable, uint64_t position,
+                                                     variable_handle *result);
 
 /* The calls from here on read no memory and run no code. */
 

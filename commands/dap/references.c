@@ -136,7 +136,7 @@ struct error *reference_child(struct adapter *adapter, struct reference *contain
         struct format_options format = reference_format(adapter, NULL);
         if (!is_held(session, container))
             TRY(reference_outline(adapter, container, &format, &outline));
-        return session_variable_child(session, container->variable, position, result);
+        return session_variable_child_by_key(session, container->variable, position, result);
     }
     AUTO_ARRAY variable_handle_array locals = {0};
     TRY(session_frame_variables(session, session_renew_frame(session, container->frame), &locals));

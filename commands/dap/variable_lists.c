@@ -1,6 +1,7 @@
 /* The request `variables`: the contents of scopes and of values. */
 #include "commands/dap/adapter_state.h"
 
+#include "commands/dap/previews.h"
 #include "engine/focus.h"
 #include "engine/machine_state.h"
 #include "engine/program_contents.h"
@@ -12,9 +13,6 @@
  * One more variable then leads to the others. */
 enum { MOST_UNASKED = 10000, MOST_ASKED = 100000, CHILDREN_BETWEEN_CHECKS = 256 };
 
-/* The limits of the line that stands for a structure. */
-enum { PREVIEW_BYTES = 120, PREVIEW_ELEMENTS = 4, PREVIEW_CHARACTERS = 24 };
-
 struct child_listing {
     struct adapter *adapter;
     struct reference *container;
@@ -23,24 +21,6 @@ struct child_listing {
     uint64_t start, count; /* 0 for all */
     json_t *list;
 };
-
-/* A structure's own summary says nothing, so its first members are shown. */
-static void put_summary(struct adapter *adapter, variable_handle variable, const char *summary,
-                        struct format_options format, json_t *out, const char *key)
-{
-    AUTO_FREE char *members = NULL;
-    format.max_depth = 1;
-    format.max_elements = PREVIEW_ELEMENTS;
-    format.max_string = PREVIEW_CHARACTERS;
-    if (strcmp(summary, "{...}") == 0)
-        error_destroy(session_format_variable(adapter->session, variable, &format, &members));
-    const char *cut =
-        members && strlen(members) > PREVIEW_BYTES ? memrchr(members, ',', PREVIEW_BYTES) : NULL;
-    if (cut)
-        field_put_format(out, key, "%.*s, ...}", (int)(cut - members), members);
-    else
-        field_put_text(out, key, members && strlen(members) <= PREVIEW_BYTES ? members : summary);
-}
 
 struct error *variable_lists_describe(struct adapter *adapter, struct reference value,
                                       const struct format_options *format, json_t *out,
@@ -52,9 +32,10 @@ struct error *variable_lists_describe(struct adapter *adapter, struct reference 
     if (error || !outline.child_count)
         free(value.expression);
     TRY(error);
-    put_summary(adapter, value.variable, outline.summary, *format, out, key);
-    if (adapter->client.has_types)
-        field_put_text(out, "type", outline.type);
+    AUTO_FREE char *preview = preview_value(adapter->session, value.variable, &outline, format);
+    AUTO_FREE char *type = adapter->client.has_types ? preview_type(outline.type) : NULL;
+    field_put_text(out, key, preview);
+    field_put_text(out, "type", type);
     field_put_number(out, "variablesReference",
                      outline.child_count ? references_add(adapter, value)->id : 0);
     uint64_t named_count = outline.is_indexed ? outline.named_count : outline.child_count;
@@ -262,7 +243,8 @@ static struct error *list_range(const struct child_listing *listing, uint64_t fi
         if ((position - first + 1) % CHILDREN_BETWEEN_CHECKS == 0)
             TRY(adapter_check_cancelled(adapter));
         AUTO_ERROR struct error *error =
-            session_variable_child(adapter->session, container->variable, position, &child.variable)
+            session_variable_child_by_key(adapter->session, container->variable, position,
+                                          &child.variable)
                 ?: session_variable(adapter->session, child.variable, &info);
         if (error) {
             AUTO_FREE char *text = string_format("<%s>", error->message);

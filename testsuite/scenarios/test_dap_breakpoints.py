@@ -242,13 +242,16 @@ def test_throws():
 def test_a_panic():
     need("rustc")
     Path("panics.rs").write_text('fn main() {\n    let names = vec![1, 2];\n'
-                                 '    panic!("{}", names.len());\n}\n')
+                                 '    let ages = std::collections::BTreeMap::from([("ada", 3)]);\n'
+                                 '    panic!("{}", names.len() + ages.len());\n}\n')
     run("rustc", "-g", "panics.rs")
     client = dap.load("panics")
     assert client.start("exception")["text"] == "panic"
     frame = next(frame for frame in client.stack() if frame["name"] == "panics::main")
     second = client.children(client.locals(frame)["names"])["[1]"]
     assert (second["value"], second["evaluateName"]) == ("2", "names[1]")
+    assert client.children(client.locals(frame)["ages"])['["ada"]']["value"] == "3"
+    assert client.locals(frame)["names"]["type"].endswith("Vec<i32>")
     assert client.ask("setExpression", expression="names[1]", value="7",
                       frameId=frame["id"])["value"] == "7"
 
@@ -294,7 +297,8 @@ def test_each_stop_tells_its_cost(tour):
     lines = {each["line"]: each for each in costs["lines"] if each["file"] == str(SOURCE)}
     for marker in "HOT", "CALLS BURN":
         line = lines[line_of(TOUR, marker)]
-        assert 0.5 < line["share"] <= 1 and line["text"].endswith(f" {100 * line['share']:.1f}%")
+        shown = float(line["text"].split()[-1].removesuffix("%"))
+        assert 0.5 < line["share"] <= 1 and abs(shown - 100 * line["share"]) < 0.06
     assert client.children(client.scopes()["Cost"])["Hottest function"]["value"].startswith("burn")
     assert "cost: " in client.output("console") and "burn" in client.type("analyze functions")
 

@@ -356,9 +356,13 @@ def close_output(client):
 
 
 def send_signal(number):
+    """The adapter's children include the watchdog, which takes the breakpoints out."""
     def end(client):
+        pid = client.process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
         client.process.send_signal(number)
         client.process.wait()
+        wait_until(lambda: not any(map(is_alive, children)))
     return end
 
 

@@ -190,8 +190,15 @@ def test_a_hover_changes_nothing(client):
 def test_containers_show_through_their_views(containers):
     listed = containers.locals()
     ages = containers.children(listed["ages"])
-    assert ages["[0]"]["value"] == '{first = "ada", second = 36}'
-    assert values(containers.children(ages["[1]"])) == {"first": '"bob"', "second": "41"}
+    assert values(ages) == {'["ada"]': "36", '["bob"]': "41"}
+    assert ages['["bob"]']["evaluateName"] == 'ages["bob"]'
+    assert {name: (listed[name]["value"], listed[name]["type"])
+            for name in ("ages", "squares", "pairs")} == {
+        "ages": ('{["ada"] = 36, ["bob"] = 41}', "std::map<std::string, int>"),
+        "squares": ("size 1000000 {0, 1, 4, 9, 16, 25, 36, 49, ...}", "std::vector<int>"),
+        "pairs": ("{{...}}", "std::map<std::pair<int, int>, int, std::less<void>>")}
+    assert list(containers.children(containers.children(listed["pairs"])["[0]"])) == [
+        "first", "second"]
     assert listed["text"]["value"] == '"some text"'
     assert (listed["squares"]["indexedVariables"], listed["chain"]["indexedVariables"]) == (
         1000000, 3000)
@@ -209,11 +216,13 @@ def test_a_name_that_leads_elsewhere_is_not_given(containers):
     assert base["only_base"]["evaluateName"] == "object.only_base"
     for each in *repeats.values(), *base.values(), *containers.children(listed["owned"]).values():
         assert "evaluateName" not in each or containers.value(each["evaluateName"]) == each["value"]
-    assert assign(containers, repeats["[2]"], "second", "13") == "13"
-    assert containers.children(listed["repeats"])["[2]"]["value"] == "{first = 1, second = 13}"
+    assert list(repeats) == ["[0]", "[1]", "[1] #2"]
+    assert assign(containers, listed["repeats"], "[1] #2", "13") == "13"
+    assert list(values(containers.children(listed["repeats"])).values()) == ["10", "11", "13"]
 
 
 def test_fortran_arrays():
+    need("gfortran")
     Path("grid.f90").write_text("program grid\ninteger :: row(3) = [4, 5, 6]\nrow(1) = 3\n"
                                 "print *, row\nend\n")
     run("gfortran", "-g", "grid.f90", "-o", "grid")
@@ -250,7 +259,7 @@ def test_the_console_takes_commands_and_expressions(client):
 
 def test_a_variable_outranks_a_command_of_its_name(containers):
     assert containers.type("list + 1") == "6"
-    assert "READY" in containers.type("`list") + containers.type("list 30,40")
+    assert "READY" in containers.type("`list") + containers.type("list 30,45")
 
 
 def test_a_command_that_moves_the_thread_gives_a_stop(client):

@@ -29,6 +29,7 @@ int main()
 {
     std::map<std::string, int> ages = {{"ada", 36}, {"bob", 41}};
     std::multimap<int, int> repeats = {{0, 10}, {1, 11}, {1, 12}};
+    std::map<std::pair<int, int>, int, std::less<>> pairs = {{{1, 2}, 3}};
     std::vector<int> squares(1000000);
     std::forward_list<int> chain(3000, 7);
     auto owned = std::make_unique<derived>();
