@@ -2,11 +2,22 @@
 
 #include "common/table.h"
 
+/* Whether the innermost frame is the interpreter's, and was called by a Python function. */
+static bool serves_python(const struct stacks *stacks, uint32_t stack)
+{
+    if (!stacks->objects.items[stacks_function(stacks, stack)->object].holds_interpreter)
+        return false;
+    for (uint32_t each = stack; each != ROOT_STACK; each = stacks->stacks.items[each].parent)
+        if (stacks_function(stacks, each)->is_python)
+            return true;
+    return false;
+}
+
 static bool is_own_frame(const struct stacks *stacks, uint32_t stack)
 {
     const char *file = stacks_frame(stacks, stack)->file;
     return file && !stacks->objects.items[stacks_function(stacks, stack)->object].is_external &&
-           !source_is_from_system(file);
+           !source_is_from_system(file) && !serves_python(stacks, stack);
 }
 
 uint32_t own_place_stack(const struct view *view, uint32_t stack)

@@ -224,6 +224,16 @@ def test_the_report_has_the_line_and_says_nothing_of_missed_calls():
     assert not shown.get("warnings")
 
 
+def test_a_python_scripts_calls_have_its_own_line():
+    Path("script.py").write_text("import os\nnull = os.open(os.devnull, os.O_WRONLY)\n"
+                                 "for _ in range(2000):\n    os.write(null, b'x')\n")
+    trace(sys.executable, "-BI", "script.py")
+    [finding] = [row for row in report("-advice", TEST)["rows"] if row["rule"] == "tiny-io"]
+    writes = [row for row in io_report()["stacks"] if row["name"] == "/dev/null" and row["bytes"]]
+    assert {(Path(row["file"]).name, row["line"]) for row in [finding, *writes]} == {
+        ("script.py", 4)}
+
+
 def test_the_report_says_what_it_could_not_see():
     trace(build("io/habits.c"), "bypass")
     shown = io_report()

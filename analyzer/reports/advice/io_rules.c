@@ -3,6 +3,7 @@
 #include "analyzer/model/whole_number.h"
 #include "analyzer/reports/advice/advisor.h"
 #include "analyzer/reports/advice/waiting.h"
+#include "analyzer/reports/own_place.h"
 #include "common/units.h"
 
 #include <inttypes.h>
@@ -26,7 +27,8 @@ static void group_cells(const struct advisor *advisor, io_classifier *classify,
 
 static const struct code_frame *place_of(const struct advisor *advisor, const struct io_cell *cell)
 {
-    return stacks_frame(advisor->stacks, advisor_own_stack(advisor, cell->stack));
+    uint32_t stack = own_place_stack(advisor->view, cell->stack);
+    return stacks_frame(advisor->stacks, advisor_own_stack(advisor, stack));
 }
 
 static double run_share(const struct advisor *advisor, double time_ns)

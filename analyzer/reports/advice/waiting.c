@@ -2,6 +2,7 @@
 #include "analyzer/reports/advice/waiting.h"
 
 #include "analyzer/model/whole_number.h"
+#include "analyzer/reports/own_place.h"
 #include "common/clock.h"
 #include "common/units.h"
 
@@ -90,7 +91,7 @@ static char *describe_longest_wait(const struct advisor *advisor, double idle_ns
             longest = group;
     }
     if (longest && io_ns >= idle_ns / 4) {
-        *stack = longest->largest.stack;
+        *stack = own_place_stack(advisor->view, longest->largest.stack);
         return string_format("It waited %s in I/O, longest in %s on %s (%s).",
                              units_format_time(whole_number(io_ns)).text,
                              io_call_row(longest->largest.call)->name, longest->largest.file.name,
