@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import SOURCE, background, build
+from harness import SOURCE, background, build, wait_until
 from json_session import Session, batch
 
 TYPES = {"": (int, float), "$": str, "?": bool, "*": list}
@@ -130,6 +130,9 @@ RUNNING = [
     ('dprintf flood, "x"', HANDLERS), ("stop timer 1000", "handlers.time_seconds"),
     ("stop at scripted.c:50 -in main -thread t@1 -lwp l@1 -process 1 -count 2 -times 3",
      under("handlers", "file$ line within$ thread tid process limit times")),
+    ("stop in write_later -if largest == 1", HANDLERS),
+    ("stop in write_bytes -if twice(1)", HANDLERS),
+    ("status", "handlers.probes handlers.traps handlers.trap_reason$"),
     ("stop in nonesuch", "notice.text$"), ("dbxenv nonesuch on", "warning.text$"),
     ("stepi", STOPPED), ("status", "handlers.means$"), ("d", ""),
     ("catch", under("signals", SIGNAL)),
@@ -153,7 +156,7 @@ RUNNING = [
     ("kill", "pids*"), ("attach twin", f"{FAILS} candidates.pid candidates.title$"),
     ("attach $TWIN", f"attached.program$ attached.pid {under('stopped', f'{FOCUS} reason$')} "
                      + under("stopped.scope", "function$ file$ line source$")),
-    ("detach", "pids*"),
+    ("threads", "threads.syscall$"), ("detach", "pids*"),
 ]
 
 PROFILING = [
@@ -247,6 +250,7 @@ def test_every_command_has_its_keys_and_the_manual_has_each(monkeypatch):
     shutil.copy(program, twin)
     twins = [background(f"./{twin}", "input", stderr=subprocess.DEVNULL) for _ in range(2)]
     assert [each.stdout.readline() for each in twins] == ["ready\n"] * 2
+    wait_until(lambda: Path(f"/proc/{twins[0].pid}/stat").read_text().split()[2] == "S")
     Path("point.natvis").write_text("""<AutoVisualizer><Type Name="point">
         <DisplayString>at {x}</DisplayString></Type></AutoVisualizer>""")
     monkeypatch.setenv("TWIN", str(twins[0].pid))
