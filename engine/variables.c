@@ -106,7 +106,7 @@ static char *take_key(const struct held_variable *parent, struct value_child *ch
 static struct error *refresh(struct session *session, struct held_variable *variable)
 {
     AUTO_ARRAY frame_variable_array listed = {0};
-    struct value_child child;
+    struct value_child child = {0};
     if (variable->generation == session_generation(session))
         return NULL;
     if (variable->parent) {
@@ -319,7 +319,7 @@ static struct error *hold_child(struct session *session, variable_handle handle,
                                 bool is_by_key, variable_handle *result)
 {
     struct held_variable *parent = NULL;
-    struct value_child child;
+    struct value_child child = {0};
     TRY(find(session, handle, &parent));
     TRY(find_child(parent, position, &child));
     AUTO_FREE char *key = is_by_key ? take_key(parent, &child) : NULL;

@@ -71,7 +71,8 @@ struct error *expression_compile_assignment(const struct scope *scope, const str
     AUTO_FREE char *whole = string_format("$target = %s", text);
     AUTO_EXPRESSION struct expression *expression = memory_allocate(sizeof *expression);
     struct type *type;
-    expression->convenience = scope->process->host->convenience;
+    expression->convenience =
+        scope->process ? scope->process->host->convenience : scope->convenience;
     TRY(syntax_parse(scope, whole, &expression->syntax));
     expression_read_as_statement(expression);
     struct syntax_node *root = expression->syntax.root;
