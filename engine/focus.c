@@ -3,6 +3,7 @@
 #include "engine/focus.h"
 
 #include "common/symbols/source_file.h"
+#include "common/text.h"
 #include "engine/session_state.h"
 #include "engine/step_control.h"
 
@@ -181,7 +182,10 @@ static const struct frame *nearest_with_source(struct session *session, const st
     const struct frame *wrapper = NULL;
     for (; frame && frame->index < SOURCE_SEARCH_FRAMES;
          frame = stack_frame(frame->stack, frame->index + 1)) {
-        if (!has_readable_source(session, frame))
+        /* The interpreter has inlined some of the C library's headers, which always have source. */
+        if (!has_readable_source(session, frame) ||
+            (frame->module && frame->module->is_python &&
+             text_starts_with(frame->source.file, "/usr/include/")))
             continue;
         if (frame->kind != FRAME_PYTHON && (!session_step_options(session)->skips_wrappers ||
                                             !step_options_is_wrapper_file(frame->source.file)))

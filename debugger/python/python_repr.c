@@ -323,6 +323,9 @@ void python_write(struct python_heap *heap, uint64_t address, const struct value
                                      .budget = MIN(writer->options->max_elements, UINT32_MAX) *
                                                OBJECTS_PER_ELEMENT,
                                      .most_depth = MOST_DEPTH};
+    char letter = printer.options.letter;
+    if (letter && letter != 'x' && letter != 'z')
+        printer.options.base = letter == 'o' ? 8 : letter == 't' ? 2 : 10;
     if (printer.options.brief) {
         printer.writer = NULL;
         printer.options.max_elements = BRIEF_ELEMENTS;

@@ -19,7 +19,7 @@ static bool is_of_python(const struct viewed *viewed)
 static uint64_t address_of(const struct viewed *viewed)
 {
     uint64_t address;
-    return error_occurred(value_as_integer(&viewed->object, &address)) ? 0 : address;
+    return error_occurred(value_read(&viewed->object, &address, sizeof address)) ? 0 : address;
 }
 
 struct value python_value(struct python_heap *heap, struct value_context *context, uint64_t address)
@@ -31,6 +31,7 @@ struct value python_value(struct python_heap *heap, struct value_context *contex
         pool,
         &(struct type){.kind = TYPE_POINTER,
                        .language = &python_language,
+                       .is_object = true,
                        .name = is_object ? arena_adopt(&pool->memory, string_copy(object.type_name))
                                          : "object",
                        .size = sizeof address,

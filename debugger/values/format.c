@@ -510,7 +510,8 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
     const char *pattern = printer->options.pattern;
     char letter = printer->options.letter;
     struct viewed viewed;
-    if (value->view && value_view_open_as(&viewed, value, value->view))
+    if ((value->view && value_view_open_as(&viewed, value, value->view)) ||
+        (type->is_object && value_view_open(&viewed, value, VALUE_VIEW_ANY)))
         return print_viewed(printer, &viewed);
     if (pattern && takes_pattern(pattern, type)) {
         AUTO_ERROR struct error *error =

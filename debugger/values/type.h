@@ -91,6 +91,7 @@ struct type {
     bool is_quad;    /* IEEE binary128, which `long double` need not be */
     bool is_decimal; /* a float; see decimal.h */
     bool is_vector;  /* an array that is passed in a vector register */
+    bool is_object;  /* a pointer that stands for a Python object, and never for its address */
     bool is_incomplete;
     bool has_known_layout; /* it is incomplete, but a view can read it and has given its size */
 

@@ -348,6 +348,8 @@ static struct error *not_a_number(const struct value *value)
 
 struct error *value_integer(const struct value *value, __int128 *result)
 {
+    if (type_bare(value->type)->is_object)
+        return error_format("a Python object can only be printed; id() gives its address");
     struct type *type = type_bare(value->type);
     *result = 0;
     if (type->is_decimal) {

@@ -149,6 +149,13 @@ def test_moving_among_only_pythons_frames():
     assert "handlers know only native code" in watch and "cdbx:" in line
 
 
+def test_an_object_is_never_taken_for_its_address():
+    _, *printed = answers(["print/x LIMIT", "print/t LIMIT", "print -f %d LIMIT",
+                           'printf "%d\\n", LIMIT', "print $ + 1"])
+    assert printed[:3] == ["LIMIT = 0xc", "LIMIT = 0b1100", "LIMIT = 12"]
+    assert all("a Python object can only be printed" in each for each in printed[3:])
+
+
 def test_an_address_can_be_cast_with_no_debug_information():
     _, _, cast, plain, junk = answers(
         ["set $a = id(values[42])", "print (PyObject *)$a", "print +p (PyObject *)$a",
