@@ -215,10 +215,12 @@ LIBRARY_EXPORT int cdbx_collector_prepare_probes(void)
     return 0;
 }
 
+/* If the debugger was the collector and has been killed, its breakpoint may still be there. */
 void probes_remove(void)
 {
+    bool has_lost_debugger = library_is_debugged() && (library.control.owner & FUTEX_OWNER_DIED);
     mark_all_leaving();
-    if (has_image_in(PROBE_IMAGE_LEAVING))
+    if (has_image_in(PROBE_IMAGE_LEAVING) && !has_lost_debugger)
         cdbx_collector_changing_probes();
     PROBE_IMAGES_FOREACH(image)
     if (image->state == PROBE_IMAGE_LEAVING && probe_jumps_remove(image))

@@ -27,7 +27,9 @@ def test_a_tiny_hot_function_is_worth_inlining():
 
 def test_counted_calls_are_the_evidence_for_inlining():
     finding = advice(*["call"] * 4, options=["--count", "tiny"])["inline-candidate"]
-    assert f"called {functions()['tiny']['e.calls']} times" in finding["evidence"]
+    tiny = functions()["tiny"]
+    assert f"called {tiny['e.calls']} times" in finding["evidence"]
+    assert tiny["e.ns_per_call"] * tiny["e.calls"] == pytest.approx(tiny["e.totalcpu"] * 1e9, 0.01)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

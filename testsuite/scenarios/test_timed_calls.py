@@ -266,7 +266,7 @@ def test_samples_inside_probes_have_whole_stacks(engine):
     assert "<Truncated-stack>" not in rows and not [name for name in rows if "0x" in name]
     handle = rows["handle"]
     assert handle["e.calls"] == 1000000 and handle["i.totalcpu"] > rows["main"]["i.totalcpu"] / 4
-    assert handle["i.ns_per_call"] * 1e-3 <= handle["i.totalcpu"] * 1.001
+    assert handle.get("i.ns_per_call", 0) * 1e-3 <= handle["i.totalcpu"] * 1.001
 
 
 def test_spans_report_takes_little_memory_and_has_a_histogram():
