@@ -217,7 +217,7 @@ def test_attached_debugger_leaves_no_probe_behind(ending):
 
 
 def test_debugger_can_stop_among_the_instructions_that_another_collector_has_moved():
-    server = start_server("cdbx-collect", "-L", 20, "--span", "descend", "--count", "tick")
+    server = start_server("cdbx-collect", "--span", "descend", "--count", "tick")
     [pid] = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
     session = cdbx(None, f"debug - {pid}; dis descend /1; stop in descend -if depth == 2; cont; "
                    "print depth; stepi; stepi; stepi; where; detach")

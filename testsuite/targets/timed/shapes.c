@@ -252,12 +252,12 @@ static void hardened(void)
 
 static void *spin(void *unused)
 {
-    for (;;)
-        descend(3);
+    for (;; usleep(200))
+        descend(30);
     return unused;
 }
 
-/* Ticks as often as each line says, while other threads are always inside descend(). */
+/* Ticks as often as each line says, while other threads keep entering descend(). */
 static void server(void)
 {
     static char code[64];
