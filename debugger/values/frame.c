@@ -214,9 +214,9 @@ static void unwind(struct stack *stack, struct frame *frame)
     else if (outcome == MACHINE_CALLER_NONE || (!is_signal && !stack->caller.value[REGISTER_PC]))
         end(stack, NULL);
     /* A frame that has made a call has its CFA above its stack pointer. One that was interrupted,
-     * as in vfork or longjmp, may not. */
+     * as in vfork or longjmp, may not; nor may a tool's library, which can change stacks. */
     else if (!is_signal && frame->cfa <= frame->registers.value[REGISTER_SP] &&
-             frame->pc != frame->code_pc)
+             frame->pc != frame->code_pc && !frame_is_hidden(frame))
         end(stack, "the caller's frame is not above the last; the stack may be damaged");
     else if (stack->first_index + stack->frames.count >= MAX_FRAMES)
         end(stack, "there are too many frames");

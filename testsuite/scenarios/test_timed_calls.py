@@ -251,6 +251,16 @@ def test_slow_call_is_caught_with_its_arguments_after_its_tail_call(probes):
     assert re.findall(r"forward\(way = (\d)\) took", session.out) == ["0", "1", "2"]
 
 
+def test_stack_is_whole_while_a_probe_works_on_the_librarys_own_stack():
+    """The thread's first span takes a chunk of the experiment, by way of syscall()."""
+    os.mkfifo("lines")
+    with open("lines", "r+b", buffering=0):
+        session = cdbx(build("timed/shapes.c"), "collector profile off span descend enable; "
+                       "stop in spin -thread t@2; "
+                       "run server < lines; delete all; stopi at syscall -thread t@2; cont; where")
+    assert re.search(r"\] descend\(depth = 30\).*\] spin\(", session.out, re.S), session.out
+
+
 def test_static_program_is_counted_only_by_the_debugger():
     program = build("timed/shapes.c", "-static")
     assert "statically linked" in collect("--count", "tick", program, "hundred", status=1).err

@@ -37,13 +37,15 @@ static inline uint64_t machine_probe_return_address(const struct probe_frame *fr
     __attribute__((naked)) static void name(void)                                                  \
     {                                                                                              \
         __asm__(".cfi_def_cfa_offset 152\n\t.cfi_offset %%rip, -144\n\t"                           \
+                ".cfi_offset %%rax, -136\n\t.cfi_remember_state\n\t"                               \
                 "lea -144(%%rsp), %%rsp\n\t.cfi_def_cfa_offset 296\n\t"                            \
                 "lahf\n\tseto %%al\n\tmov %%rax, 136(%%rsp)\n\t"                                   \
                 ".set .Lslot, 8\n\t"                                                               \
                 ".irp each, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, "  \
                 "r15\n\t"                                                                          \
-                "mov %%\\each, .Lslot(%%rsp)\n\t.set .Lslot, .Lslot + 8\n\t.endr\n\t"              \
-                ".cfi_offset %%rbp, -248\n\t"                                                      \
+                "mov %%\\each, .Lslot(%%rsp)\n\t"                                                  \
+                ".if .Lslot != 56\n\t.cfi_offset %%\\each, .Lslot - 296\n\t.endif\n\t"             \
+                ".set .Lslot, .Lslot + 8\n\t.endr\n\t"                                             \
                 "lea 296(%%rsp), %%rax\n\tmov %%rax, 56(%%rsp)\n\t"                                \
                 "mov 152(%%rsp), %%rax\n\tdec %%rax\n\tmov %%rax, 128(%%rsp)\n\t"                  \
                 "mov 160(%%rsp), %%rax\n\tmov %%rax, (%%rsp)\n\t"                                  \
@@ -58,7 +60,7 @@ static inline uint64_t machine_probe_return_address(const struct probe_frame *fr
                 "mov 64(%%rsp), %%r8\n\tmov 72(%%rsp), %%r9\n\t"                                   \
                 "mov 80(%%rsp), %%r10\n\tmov 88(%%rsp), %%r11\n\t"                                 \
                 "mov 136(%%rsp), %%rax\n\tadd $127, %%al\n\tsahf\n\t"                              \
-                "lea 144(%%rsp), %%rsp\n\t.cfi_def_cfa_offset 152\n\t"                             \
+                "lea 144(%%rsp), %%rsp\n\t.cfi_restore_state\n\t"                                  \
                 "ret"                                                                              \
                 :                                                                                  \
                 : "X"(function));                                                                  \
