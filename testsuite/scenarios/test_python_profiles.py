@@ -2,19 +2,21 @@
 import gzip
 import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 
 from browser import run_in_browser
 from harness import (TARGETS, background, build, cdbx, collect, cpu, functions, line_of,
-                     made_once, need_root, report, run, truths)
+                     made_once, need_root, report, run, truths, wait_until)
 from privileges import as_ordinary_user, need_perf, with_kernel, without_perf
 from pythons import ALL, configuration, python
 
 WORK = TARGETS / "python_work.py"
 PARTS = {"in_a_generator", "in_a_callback", "in_native_code", "in_a_task", "in_a_thread",
          "in_a_fork"}
+OFFCPU = ["--offcpu", "-p", "off", "-S", "100ms", "-A", "off"]
 
 
 def check_parts(output, experiment="test.1.er"):
@@ -25,6 +27,23 @@ def check_parts(output, experiment="test.1.er"):
     for name, seconds in measured.items():
         assert cpu(rows, name) == pytest.approx(seconds, abs=0.045), name
     return rows
+
+
+def record_waits(command, waits):
+    """Sends the program a byte each time that the next function of `waits` has the given metric."""
+    def has_appeared(name, metric):
+        done = run("cdbx-print", "-printmode", "json", "-frames", "python", "-functions",
+                   "test.1.er", status=None)
+        return done.status == 0 and any(row["name"] == name and row.get(metric)
+                                        for row in json.loads(done.out)["rows"])
+
+    process = background(*command)
+    for name, metric in waits:
+        wait_until(lambda: time.sleep(0.2) or has_appeared(name, metric))
+        process.stdin.write("x")
+        process.stdin.flush()
+    process.communicate()
+    assert process.returncode == 0
 
 
 def warnings(experiment="test.1.er"):
@@ -58,7 +77,7 @@ def test_an_ordinary_user_at_the_shortest_interval():
 def test_the_ring_engine_hands_python_to_signals_and_counts_its_time_once():
     need_perf()
     done = collect("--engine", "ring", "-p", "1", "sh", "-c",
-                   f"{python('debian')} {WORK} nap_first in_a_thread nap_first compute; times")
+                   f"{python('debian')} {WORK} nap in_a_thread nap compute; times")
     children = done.out.splitlines()[-1]
     rows = functions("test.1.er", "-frames", "python")
     assert cpu(rows, "in_a_fork") > 0.05 and cpu(rows, "timed") > 0.4
@@ -98,10 +117,10 @@ def build_host(way):
 
 def test_an_interpreter_whose_symbols_are_not_exported():
     """It can import no extension module."""
-    job = "-c", "import time\ndef job(): time.sleep(0.3); return bytearray(70000)\njob()"
-    collect("-H", "on", "--offcpu", build_host("hidden"), *job)
-    row = functions("test.1.er", "-frames", "python")["job"]
-    assert row["i.heapallocbytes"] == 70001 and row["i.offcpu_sleep"] > 0
+    job = "-c", "import os\ndef job(): os.read(0, 1); return bytearray(70000)\njob()"
+    record_waits(["cdbx-collect", "-H", "on", *OFFCPU, build_host("hidden"), *job],
+                 [("job", "i.offcpu_io")])
+    assert functions()["job"]["i.heapallocbytes"] == 70001
     run("strip", "host")
     collect("-H", "on", "./host", *job)
     assert "job" not in functions("test.2.er") and "with -rdynamic" in warnings("test.2.er")
@@ -143,7 +162,7 @@ def test_a_wait_for_the_gil_is_named_with_its_holder(name):
              if row["stack"][0].startswith("starve") and row.get("holding_threads") == [hog]]
     assert {(row["name"], row["kind"]) for row in waits} == {("Python's GIL", "GIL")}
     assert sum(row["total_seconds"] for row in waits) >= 0.05
-    assert [row for row in waits if row.get("release_stack", [""])[0].startswith("hog")]
+    assert any(row.get("release_stack", [""])[0].startswith(("Hog.run", "run")) for row in waits)
     assert not locks["conditions"]
 
 
@@ -151,14 +170,11 @@ def test_a_wait_for_the_gil_is_named_with_its_holder(name):
     ("debian", with_kernel), ("debian", as_ordinary_user), ("debian", without_perf),
     ("3.10", with_kernel), ("3.12", with_kernel), ("3.15", with_kernel)])
 def test_time_off_the_cpu_has_python_stacks(name, rights):
-    """A wait that a busy machine keeps the collector from seeing has no stack."""
     shutil.copy(WORK, ".")
-    run(*rights(), "cdbx-collect", "--offcpu", "-p", "off", "-A", "off", python(name), WORK.name,
-        "nap_first", "nap_second", "contend")
-    rows = functions("test.1.er", "-frames", "python")
-    for nap in "nap_first", "nap_second":
-        assert 0.1 < rows[nap]["i.offcpu_sleep"] < rows["<module>"]["i.offcpu_sleep"] - 0.1
-    assert rows["<Waiting-for-GIL>"]["e.offcpu_lock"] > 0
+    record_waits([*rights(), "cdbx-collect", *OFFCPU, python(name), WORK.name, "await_input",
+                  "await_more_input", "contend_until_input"],
+                 [("await_input", "i.offcpu_io"), ("await_more_input", "i.offcpu_io"),
+                  ("<Waiting-for-GIL>", "e.offcpu_lock")])
 
 
 def test_input_and_output_have_python_stacks():

@@ -1,6 +1,7 @@
 """Work and waits for a profile. Each argument names a function to call."""
 import asyncio
 import os
+import select
 import sys
 import threading
 import time
@@ -63,38 +64,48 @@ def compute() -> None:
     thread.join()
 
 
-def hog(stop: list) -> None:
-    print("truth hog", threading.get_native_id(), flush=True)
-    while not stop:
-        pass
+class Hog(threading.Thread):
+    """Never lets the GIL go by itself."""
+    rounds = 0
+    is_stopped = False
+
+    def run(self) -> None:
+        while not self.is_stopped:
+            self.rounds += 1
 
 
-def starve() -> None:
-    """Each sleep gives the GIL to the hog, which keeps it for the switch interval."""
-    for _ in range(6):
-        time.sleep(0.01)
+def starve(hog: Hog) -> None:
+    """Returns once it has had to take the GIL from the hog, after the switch interval."""
+    before = hog.rounds
+    while hog.rounds == before:
+        time.sleep(0.005)
 
 
-def contend() -> None:
+def contend(goes_on: Callable = iter([True] * 3 + [False]).__next__) -> None:
     sys.setswitchinterval(0.05)
-    stop: list = []
-    thread = threading.Thread(target=hog, args=[stop])
-    thread.start()
-    starve()
-    stop.append(True)
-    thread.join()
+    hog = Hog()
+    hog.start()
+    print("truth hog", hog.native_id, flush=True)
+    while goes_on():
+        starve(hog)
+    hog.is_stopped = True
+    hog.join()
+
+
+def contend_until_input() -> None:
+    contend(lambda: not select.select([0], [], [], 0)[0])
 
 
 def await_input() -> None:
     print("ready", flush=True)
-    sys.stdin.readline()
+    os.read(0, 1)
 
 
-def nap_first() -> None:
-    time.sleep(0.3)
+def await_more_input() -> None:
+    os.read(0, 1)
 
 
-def nap_second() -> None:
+def nap() -> None:
     time.sleep(0.3)
 
 
