@@ -241,11 +241,13 @@ def test_an_attached_process_survives_the_end_of_cdbx(number, commands):
     assert_unharmed(server)
 
 
-def test_an_attached_process_survives_a_crash_of_cdbx_at_a_breakpoint():
+@pytest.mark.parametrize("probes", ["on", "off"])
+def test_an_attached_process_survives_a_crash_of_cdbx_at_a_breakpoint(probes):
+    """A probe leaves the comma to the debugger."""
     need_root()
     server = start_server("busy")
-    debugger = background("cdbx", "-q", "-c", "stop in work -if progress < 0; cont", "-",
-                          server.pid, stderr=subprocess.DEVNULL)
+    commands = f"dbxenv probes {probes}; stop in work -if progress >= 0 && (progress, 0); cont"
+    debugger = background("cdbx", "-q", "-c", commands, "-", server.pid, stderr=subprocess.DEVNULL)
     read_until(debugger.stdout, "stop in work")
     cdbx(None, f"attach {debugger.pid}; stopi in condition_test; cont; assign $rip = 0; detach")
     assert debugger.wait(TIME_LIMIT_S) != 0
