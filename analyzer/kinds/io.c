@@ -31,7 +31,7 @@ struct io_thread_reading {
     ARRAY(struct named_descriptor) descriptors;
     ARRAY(struct begun_call) calls; /* the innermost is last */
     struct record_io_argument argument;
-    bool has_argument, has_totals, is_listed, has_ended;
+    bool has_argument, has_totals, has_own_totals, is_listed, has_ended;
     uint32_t sibling;               /* another listed thread of its process, plus one; or 0 */
     struct record_io_totals totals; /* the kernel's last, plus the calls recorded since */
     uint64_t largest_call_bytes;
@@ -333,8 +333,11 @@ static void compare_totals(struct pass *pass, struct io_thread_reading *thread, 
                                now->storage_write_bytes < known->storage_write_bytes))
         return;
     event.record = &surplus.record;
-    if (thread->has_totals)
+    /* The thread's first own reading comes with its first traced call. Before that, it may have run
+     * while the probes were still going in. */
+    if (thread->has_totals && (now->is_from_outside || thread->has_own_totals))
         pass_deliver(pass, &event);
+    thread->has_own_totals |= !now->is_from_outside;
     thread->totals = *now;
     thread->has_totals = true;
 }

@@ -158,6 +158,8 @@ static void remove_probes(const struct table *processes)
 
 void injector_remove_probes(struct recording *recording)
 {
+    DATA_SOURCES_CALL(&recording->sources, flush);
+    recording->are_probes_leaving = true;
     CLEANUP(table_deinit) struct table processes = {0};
     struct child remover;
     if (probe_server_is_active(recording))

@@ -72,6 +72,7 @@ struct recording {
     /* For data sources to keep up to date: of the programs that the target started and that did not
      * load the library, how many the ring engine samples, and how many had it put into them. */
     uint32_t programs_sampled_from_outside, programs_entered_late;
+    bool are_probes_leaving; /* The processes still run, and what probes record is incomplete. */
 
     /* Only for the files named recording*.c. */
     char *obstacle; /* a copy of the request's, or what the target's filters forbid */

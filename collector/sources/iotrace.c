@@ -47,11 +47,13 @@ static struct error *start(struct data_source *source)
 }
 
 /* The library records these too, but only when a thread or a process starts or ends. */
-static void write_totals(void *state, UNUSED uint64_t time_ns)
+static void write_totals(void *state)
 {
     struct io_source *io = state;
     uint32_t pid_namespace = usage_pid_namespace();
     AUTO_BUFFER struct buffer text = {0};
+    if (!io->recording || io->recording->are_probes_leaving)
+        return;
     LIBRARY_FOREACH_SLOT(slot, io->recording->control) {
         struct record_io_totals totals = {.is_from_outside = true};
         struct control_own_reads own = slot->own_reads;
@@ -82,6 +84,6 @@ static const struct data_source_type io_source_type = {.kinds = DATA_IO,
                                                        .state_size = sizeof(struct io_source),
                                                        .plan = plan,
                                                        .start = start,
-                                                       .write_totals = write_totals,
+                                                       .flush = write_totals,
                                                        .stop = stop};
 REGISTRY_ADD(recording_sources, io_source_type);

@@ -129,6 +129,17 @@ def test_records_that_make_no_sense_are_harmless():
     assert rows(report("-io", TEST), "calls")["read"]["count"] == 20
 
 
+@pytest.mark.parametrize("raw_calls", [0, 7])
+def test_calls_before_the_probes_went_in_are_not_called_raw(raw_calls):
+    story = io_story()
+    story.add("io_totals", read_calls=100, read_bytes=1000, is_from_outside=1)
+    story.add("io_totals", read_calls=120, read_bytes=1200)
+    call(story, "main", READ, DISK, 1, 10)
+    story.add("io_totals", read_calls=121 + raw_calls, read_bytes=1210 + 10 * raw_calls)
+    story.save(TEST)
+    assert sum(row["count"] for row in report("-io", TEST)["unseen"]) == raw_calls
+
+
 def test_io_uring_is_named():
     story = io_story()
     call(story, "main", IO_URING_SETUP, 0, 1)
