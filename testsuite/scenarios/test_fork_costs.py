@@ -66,6 +66,7 @@ def test_a_deadlock_stops_its_worker(prefork):
     assert [number for number, _ in stopped(out)] == [2]
 
 
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_slow_calls_and_spans_are_timed_in_each_worker(prefork):
     out = cdbx(prefork, BOTH + "collector enable; collector span burn -label id;"
                "stop slow costly 100ms; run costly 2; cont; cont;"

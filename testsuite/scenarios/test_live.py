@@ -130,6 +130,7 @@ def test_showleaks_after_a_late_start_reports_only_true_leaks():
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_spans_nest_under_recursion_in_each_thread(level):
     cdbx(build("live/calls.c", level),
          "collector span descend -label depth * 10 enable; run recursion")
@@ -141,6 +142,7 @@ def test_spans_nest_under_recursion_in_each_thread(level):
         assert row["cpu_seconds"] >= int(row["label"]) / 1000 + 0.009
 
 
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_span_splits_into_cpu_lock_and_other_waiting():
     cdbx(build("live/calls.c"), "collector synctrace on span mixed enable; run mixed")
     [span] = report("-spans", "test.1.er")["slowest"]
@@ -150,6 +152,7 @@ def test_span_splits_into_cpu_lock_and_other_waiting():
         span["cpu_seconds"] + span["lock_seconds"] + span["other_seconds"])
 
 
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_spans_leave_out_stops_and_mark_what_did_not_return():
     started = time.monotonic()
     session = cdbx(build("live/calls.c"), JSON + "collector span job -label number enable; "
@@ -161,12 +164,14 @@ def test_spans_leave_out_stops_and_mark_what_did_not_return():
     assert by_name(at_the_end["slowest"], "label")["2"]["wall_seconds"] < unstopped_s
 
 
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_span_label_cannot_steer_the_terminal():
     session = cdbx(build("live/calls.c"),
                    "collector span job -label name enable; run jobs; analyze spans")
     assert "[2Jjob" in session.out and "\033" not in session.out
 
 
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_until_is_not_fooled_by_inner_or_missing_ends():
     cdbx(build("live/calls.c"), "collector span statement_open -until statement_close "
          "-label (char *)$arg1 enable; run statements")
@@ -175,6 +180,7 @@ def test_until_is_not_fooled_by_inner_or_missing_ends():
     assert spans["short"]["cpu_seconds"] < 0.025
 
 
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_span_names_the_slow_query_of_stripped_sqlite():
     need("sqlite3")
     slow = ("with recursive n(i) as (select 1 union all select i + 1 from n where i < 1500000) "
@@ -230,6 +236,7 @@ def test_slow_shows_the_arguments_and_needs_no_experiment():
     assert session.out.count("stopped in main") == 1
 
 
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_last_after_slow_is_that_one_call():
     session = cdbx(build("live/phases.c"), JSON + "collector profile timer 1m enable; "
                    "stop slow second 190ms; run; analyze -last functions")
@@ -262,6 +269,7 @@ def test_heap_event_made_at_a_stop_loads_the_collector():
     assert "stopped in allocate_large" in session.out
 
 
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_each_of_two_slow_threads_is_reported_with_its_own_call():
     session = cdbx(build("live/calls.c"), JSON + "collector profile timer 1m enable; "
                    "when slow descend 1us { analyze -last threads; }; run recursion")
@@ -310,6 +318,7 @@ def test_settings_given_with_a_report_hold_for_it_alone():
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.usefixtures("probes_on_and_off")
 def test_inlined_calls_are_timed_without_their_callers_work(compiler):
     cdbx(build("live/inlined.c", compiler=compiler),
          "collector span work enable; collector span last_step; run")
