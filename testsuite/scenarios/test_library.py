@@ -17,11 +17,11 @@ ALLOWED_IMPORTS = set("""
     __cxa_finalize __environ __errno_location __gmon_start__ __libc_single_threaded
     __libc_stack_end __register_atfork __stack_chk_fail __isoc23_strtoul _dl_find_object _r_debug
     _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable clock_gettime dl_iterate_phdr dladdr
-    environ faccessat getauxval getdents64 getpid getppid getrlimit getrusage gettid madvise
+    environ faccessat getauxval getpid getppid getrlimit getrusage gettid madvise
     on_exit pthread_getcpuclockid pthread_key_create pthread_self pthread_setspecific
-    pthread_testcancel raise sem_getvalue stat syscall timer_create timer_delete timer_settime
+    pthread_testcancel raise sem_getvalue syscall timer_create timer_delete timer_settime
     memcmp memcpy memmove mempcpy memset stpcpy strchr strcmp strcpy strcspn strlen strncmp strncpy
-    strnlen strpbrk strrchr strstr strtoul""".split())
+    strnlen strpbrk strrchr strstr strtoul _pthread_cleanup_pop _pthread_cleanup_push""".split())
 
 
 def symbols(path, which):
