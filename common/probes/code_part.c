@@ -2,6 +2,9 @@
 
 enum { SUM_DISTANCE = 16 /* instructions */, NEIGHBOURHOOD_REACHES = 3 };
 
+/* Of the gap after a function, which may be data, only so much is decoded. */
+enum { DECODED_GAP_BYTES = 1 << 14 };
+
 bool code_part_jumps_to_sum(const struct part_details *details, size_t index)
 {
     const struct probe_instruction *jump = &details->instructions[index];
@@ -56,9 +59,9 @@ const struct part_details *code_part_decode(struct code_survey *survey, struct c
         return part->details;
     AUTO_ARRAY ARRAY(struct probe_instruction) found = {0};
     struct probe_instruction next;
-    uint64_t address = part->start;
-    for (; address < part->end && probe_machine_decode(part->bytes + (address - part->start),
-                                                       part->end - address, address, &next);
+    uint64_t address = part->start, end = MIN(part->end, part->code_end + DECODED_GAP_BYTES);
+    for (; address < end && probe_machine_decode(part->bytes + (address - part->start),
+                                                 part->end - address, address, &next);
          address += next.size)
         ARRAY_PUSH(&found, next);
     part->details = memory_allocate(sizeof *part->details + found.count * sizeof next);

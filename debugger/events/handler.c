@@ -6,6 +6,7 @@
 #include "debugger/control/observer.h"
 #include "debugger/events/condition.h"
 #include "debugger/events/handler_copies.h"
+#include "debugger/events/handler_filter.h"
 #include "debugger/events/handler_probes.h"
 #include "debugger/process/thread_control.h"
 #include "debugger/values/expression.h"
@@ -391,7 +392,7 @@ static bool count_event(struct handler *handler)
 bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines)
 {
     handler = handler->original ?: handler;
-    if (handler->probing.tid && !handler->probing.thread_pointer) /* the thread may have one now */
+    if (handler_filter_note_event(handler))
         debugger_request_arming(handler->debugger);
     if (!handler_is_enabled(handler) || !thread || debugger_is_calling(handler->debugger, thread) ||
         !handler_covers(handler, thread) ||

@@ -46,6 +46,7 @@ struct handler_origin {
 /* What handler_probes.c and its helpers keep for a handler. */
 struct handler_probing {
     uint64_t condition_changes;
+    uint64_t events_seen; /* by the debugger, in all runs */
     size_t budget_number; /* its slot plus one, or 0 */
     pid_t tid;            /* of the thread that it is for */
     uint64_t thread_pointer;

@@ -5,6 +5,22 @@
 #include "debugger/process/address_space.h"
 #include "debugger/process/thread_control.h"
 
+/* Scanning a file takes about 10 ms for each megabyte of code, so for a large one it waits until
+ * traps have cost a good part of that. */
+enum { LARGE_CODE_BYTES = 16 << 20, EVENTS_BEFORE_LARGE_SCAN = 5000 };
+
+bool handler_filter_note_event(struct handler *handler)
+{
+    struct handler_probing *known = &handler->probing;
+    return ++known->events_seen == EVENTS_BEFORE_LARGE_SCAN ||
+           (known->tid && !known->thread_pointer);
+}
+
+static bool is_frequent(const struct handler *handler)
+{
+    return handler->probing.events_seen >= EVENTS_BEFORE_LARGE_SCAN;
+}
+
 static bool chooses_thread(const struct handler *handler)
 {
     return handler->request.thread || handler->request.tid;
@@ -66,6 +82,7 @@ uint64_t handler_filter_key(struct handler *handler, struct process *process)
                               known->condition_changes,
                               handler_filter_counts(handler),
                               handler->lowest_cfa != 0,
+                              is_frequent(handler),
                               thread != NULL,
                               has_thread ? known->thread_pointer + known->shares_thread_pointer
                                          : 0};
@@ -124,6 +141,9 @@ struct error *handler_filter_make(struct handler *handler, struct process *proce
     if (!scope.module || scope.module->is_hidden || has_hidden_location(handler, process))
         return error_format(scope.module ? "the collector wraps the function"
                                          : "the code is in no file");
+    if (scope.module->spare_start > scope.module->start + LARGE_CODE_BYTES && !is_frequent(handler))
+        return error_format("in so large a file, a probe is made only after %d hits",
+                            EVENTS_BEFORE_LARGE_SCAN);
     if (!find_thread(handler, process)) {
         *clause = (struct filter_clause){&never, .step_count = 1};
         return NULL;

@@ -16,6 +16,10 @@ struct handler_clause {
 bool handler_filter_is_wanted(const struct handler *handler);
 bool handler_filter_counts(const struct handler *handler);
 
+/* For each event that the debugger sees. Returns whether the handler may now get a better filter.
+ */
+bool handler_filter_note_event(struct handler *handler);
+
 /* A digest of all that the handler's clauses in `process` depend on, but for the modules. It looks
  * at the handler's thread, which it may stop. */
 uint64_t handler_filter_key(struct handler *handler, struct process *process);

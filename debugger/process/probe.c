@@ -5,6 +5,7 @@
 #include "common/symbols/disassemble.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/probe_area.h"
+#include "debugger/process/probe_thread.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/thread_control.h"
 
@@ -141,12 +142,22 @@ static bool write_jump(struct process *process, const struct probe_patch *patch,
                                    plants ? patch->replacement : patch->original, patch->length);
 }
 
+/* If the debugger is killed, no thread may run on from the middle of a jump or in freed code. */
+static void flush_threads(const struct process *process)
+{
+    for (size_t index = 0; process->attached && index < process->thread_count; index++)
+        if (process->threads[index]->state == THREAD_STOPPED)
+            probe_thread_flush(process->threads[index]);
+}
+
 void probes_set_lifted(struct process *process, bool are_lifted)
 {
     struct probes *probes = &process->sites.probes;
     if (probes->are_lifted == are_lifted)
         return;
     probes->are_lifted = are_lifted;
+    if (!are_lifted && probes->all.count)
+        flush_threads(process);
     ARRAY_FOREACH(jump, &probes->jumps)
         if (!jump->probe->is_adopted)
             write_jump(process, &jump->patch, !are_lifted);
@@ -220,6 +231,7 @@ static void remove_stopped(struct process *process, struct probe *probe)
             site_move_trap(process, gate->origin, 0);
     forget_passages(process, probe);
     drop(process, probe);
+    flush_threads(process);
 }
 
 void probe_remove(struct process *process, struct probe *probe)
@@ -263,6 +275,7 @@ struct error *probes_make_way(struct process *process, uint64_t address, size_t 
 static bool plant(struct process *process, const struct probe *probe, const struct probe_code *code)
 {
     bool is_written = true;
+    flush_threads(process);
     ARRAY_FOREACH(patch, &code->patches) {
         struct site_patch undoing = undoing_of(patch);
         if (!probe->is_adopted)

@@ -336,8 +336,10 @@ bool probe_thread_enter(struct thread *thread, bool step)
 void probe_thread_flush(struct thread *thread)
 {
     const struct probe_gate *gate = find_gate(thread);
-    if (gate && gate->probe->is_adopted)
-        thread_cache_register(thread, REGISTER_PC, adopted_address(thread, gate));
+    if (gate)
+        thread_cache_register(thread, REGISTER_PC,
+                              gate->probe->is_adopted ? adopted_address(thread, gate)
+                                                      : filtered_address(thread, gate, false));
     thread_flush_registers(thread);
     if (gate)
         thread_cache_register(thread, REGISTER_PC, gate->origin);

@@ -290,16 +290,16 @@ def share_of_probes(out):
     return probes / (probes + traps)
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_exceptions_pass_a_probe_on_every_function(level):
-    program = build("probes/objects.cc", level, "-std=c++17", "-static-libstdc++", "-static-libgcc")
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -static-libgcc"])
+def test_exceptions_pass_a_probe_on_every_function(flags):
+    program = build("probes/objects.cc", *flags.split(), "-std=c++17")
     out = cdbx(program, "stop in '*' -if $sp == 0; run; status").out
     assert run(program).out in out
     assert means(out) == ["probe"] or share_of_probes(out) > 0.95
 
 
 @pytest.mark.parametrize("condition, count", [
-    ("turn % 3 == -1 || request.size > 18446744073709551613", 5),
+    ("turn % 3 == -1 || request.size > 9000000000000000000 && turn > -3", 5),
     ('path == "/a" && !request.pair.1', 4),
     ("request.level / 12 * 2 - turn < request.pair.0 && (*request).size != 3", 10),
     ("turn > 0 && request.size + 5 > turn * 2", 4),
@@ -327,3 +327,12 @@ def test_time_in_a_probe_is_charged_to_its_function(engine):
     rows = functions()
     assert means(out) == ["probe"] and "<Truncated-stack>" not in rows
     assert cpu(rows, "main") >= cpu(rows, "handle") > 0.5 * cpu(rows, "<Total>")
+
+
+def test_a_large_file_is_scanned_only_for_a_frequent_event():
+    Path("filler.s").write_text('.text\n.skip 17 << 20\n.section .note.GNU-stack,""\n')
+    out = cdbx(build("workloads/calls.c", "filler.s"),
+               "stop in handle -if request->number % 6000 == 10; run 7000; status; cont; status;"
+               "print request->number").out
+    assert means(out) == ["trap: in so large a file, a probe is made only after 5000 hits", "probe"]
+    assert values(out, "request->number") == ["6010"]
