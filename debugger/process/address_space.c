@@ -123,6 +123,40 @@ bool process_try_read(struct process *process, uint64_t address, void *buffer, s
     return process_read_some(process, address, buffer, size) == size;
 }
 
+enum { LINE_BYTES = 512, LINE_COUNT = 256 };
+
+struct cached_line {
+    uint64_t generation, start; /* generations count from 1 */
+    uint8_t bytes[LINE_BYTES];
+};
+
+/* NULL if not all of the line can be read. */
+static const struct cached_line *find_line(struct process *process, uint64_t start)
+{
+    process->lines = process->lines ?: memory_allocate_array(LINE_COUNT, sizeof *process->lines);
+    struct cached_line *line = &process->lines[start / LINE_BYTES % LINE_COUNT];
+    if (line->generation == process->generation && line->start == start)
+        return line;
+    line->start = start;
+    line->generation =
+        process_try_read(process, start, line->bytes, LINE_BYTES) ? process->generation : 0;
+    return line->generation ? line : NULL;
+}
+
+bool process_read_cached(struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        size_t offset = (address + done) % LINE_BYTES;
+        const struct cached_line *line =
+            process->read_log ? NULL : find_line(process, address + done - offset);
+        if (!line)
+            return process_try_read(process, address, buffer, size);
+        part = MIN(size - done, LINE_BYTES - offset);
+        memcpy((char *)buffer + done, line->bytes + offset, part);
+    }
+    return true;
+}
+
 struct error *process_read(struct process *process, uint64_t address, void *buffer, size_t size)
 {
     size_t count = process_read_some(process, address, buffer, size);

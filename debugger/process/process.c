@@ -63,6 +63,7 @@ void process_destroy(struct process *process)
     process_free_gone_threads(process);
     core_destroy(process->core);
     free(process->threads);
+    free(process->lines);
     buffer_deinit(&process->auxiliary_vector);
     ARRAY_DEINIT(&process->gone_threads);
     ARRAY_DEINIT(&process->sites.all);

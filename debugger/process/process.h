@@ -73,8 +73,9 @@ struct process {
     /* While it is set, each read of memory is appended; one that fails has the size 0. */
     memory_range_array *read_log;
     struct watchdog_region watchdog_region;
-    uint64_t loader_hook; /* the function that the loader calls around each change, or 0 */
-    uint64_t write_count; /* of the user's changes to memory and registers */
+    uint64_t loader_hook;      /* the function that the loader calls around each change, or 0 */
+    uint64_t write_count;      /* of the user's changes to memory and registers */
+    struct cached_line *lines; /* see process_read_cached(); NULL until it is first called */
 };
 
 /* Makes an empty process, or a PROCESS_IMAGE of the program at `path`. */
@@ -118,6 +119,11 @@ bool process_try_read(struct process *process, uint64_t address, void *buffer, s
 
 /* Reads up to the first unreadable byte and returns the count. */
 size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size);
+
+/* As process_try_read(), for many small reads that lie close together. It reads whole lines of
+ * memory and keeps them for this generation, so it is not for memory that is shared or a device's.
+ */
+bool process_read_cached(struct process *process, uint64_t address, void *buffer, size_t size);
 
 /* These return NULL when there is none. */
 struct module *process_module_at(const struct process *process, uint64_t address);

@@ -62,29 +62,14 @@ struct module *python_module(struct process *process)
     return NULL;
 }
 
-static bool read_through_lines(void *context, uint64_t address, void *into, size_t size)
+static bool read_cached(void *process, uint64_t address, void *into, size_t size)
 {
-    struct python_memory *memory = context;
-    for (size_t done = 0, part; done < size; done += part) {
-        uint64_t number = (address + done) / PYTHON_LINE_BYTES;
-        size_t offset = (address + done) % PYTHON_LINE_BYTES, index = number % PYTHON_LINE_COUNT;
-        if (memory->tags[index] != number + 1) {
-            memory->tags[index] = 0;
-            if (!process_try_read(memory->process, number * PYTHON_LINE_BYTES, memory->lines[index],
-                                  PYTHON_LINE_BYTES))
-                return process_try_read(memory->process, address, into, size);
-            memory->tags[index] = number + 1;
-        }
-        part = MIN(size - done, PYTHON_LINE_BYTES - offset);
-        memcpy((char *)into + done, memory->lines[index] + offset, part);
-    }
-    return true;
+    return process_read_cached(process, address, into, size);
 }
 
 bool python_memory_init(struct python_memory *memory, struct module *module)
 {
-    memory->reader = (struct python_reader){python_of_module(module), read_through_lines, memory};
     memory->process = module ? module->process : NULL;
-    memset(memory->tags, 0, sizeof memory->tags);
+    memory->reader = (struct python_reader){python_of_module(module), read_cached, memory->process};
     return memory->reader.interpreter;
 }

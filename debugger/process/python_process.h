@@ -11,15 +11,10 @@ const struct python_interpreter *python_of_module(struct module *module);
 /* The module of the interpreter, or NULL. Accepts NULL. */
 struct module *python_module(struct process *process);
 
-enum { PYTHON_LINE_BYTES = 256, PYTHON_LINE_COUNT = 128 };
-
-/* Python's data is read a word at a time, so this keeps the lines of memory that were read last. It
- * is valid while the process stays stopped, and must not be moved. */
+/* Python's data is read a word at a time, so it is read through the process's cache. */
 struct python_memory {
     struct python_reader reader;
     struct process *process;
-    uint64_t tags[PYTHON_LINE_COUNT];
-    uint8_t lines[PYTHON_LINE_COUNT][PYTHON_LINE_BYTES];
 };
 
 /* False if `module`, which may be NULL, is no interpreter. */

@@ -28,7 +28,10 @@ static struct frame_registers inherit(const struct frame *frame)
 static bool restore(struct process *process, struct frame_registers *caller, unsigned number,
                     const struct piece *source)
 {
-    bool is_known = location_read_piece(process, source, &caller->value[number], sizeof(uint64_t));
+    uint64_t *value = &caller->value[number];
+    bool is_known = source->kind == PIECE_MEMORY
+                        ? process_read_cached(process, source->address, value, sizeof *value)
+                        : location_read_piece(process, source, value, sizeof *value);
     caller->saved_at[number] = source->address;
     caller->known = is_known ? caller->known | BIT(number) : caller->known & ~BIT(number);
     caller->scratch &= ~BIT(number);
