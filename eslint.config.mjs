@@ -29,6 +29,10 @@ export default defineConfig([
     languageOptions: { sourceType: "commonjs", globals: { Buffer: "readonly" } },
   },
   {
+    files: ["testsuite/targets/**/*.js"],
+    languageOptions: { sourceType: "commonjs", globals: { Buffer: "readonly", console: "readonly", process: "readonly" } },
+  },
+  {
     files: ["testsuite/**/*.{mjs,cjs}"],
     languageOptions: {
       globals: { console: "readonly", process: "readonly", document: "readonly", performance: "readonly", requestAnimationFrame: "readonly", setTimeout: "readonly", TextEncoder: "readonly" },

@@ -12,6 +12,9 @@
 /* Made from body.html, style/ and script/; see local.mk. */
 extern const char page_body[], page_style[], page_script[];
 
+/* Of zlib's 1 to 9. Higher levels take much longer and save little. */
+enum { COMPRESSION_LEVEL = 4 };
+
 static const char page_head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -168,7 +171,7 @@ static struct error *write_html(const struct view *view, FILE *output)
     TRY(gather(view, &data));
     uLongf size = compressBound(data.size);
     AUTO_FREE Bytef *packed = memory_allocate(size);
-    if (compress2(packed, &size, (const Bytef *)data.bytes, data.size, Z_BEST_SPEED) != Z_OK)
+    if (compress2(packed, &size, (const Bytef *)data.bytes, data.size, COMPRESSION_LEVEL) != Z_OK)
         return error_format(
             "there is not enough memory to compress the page; select less of the experiment");
     fprintf(output, "%s<style>\n%s</style>\n</head>\n<body aria-busy=\"true\">\n%s", page_head,

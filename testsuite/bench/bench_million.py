@@ -14,7 +14,7 @@ def write_experiment():
     program = shutil.which("python3.11d")
     library = [*SOURCE.glob("common/*.c"), *SOURCE.glob("common/format/*.c")]
     writer = build("page/million.c", "-O1", "-D_GNU_SOURCE", f"-I{SOURCE}", "-include",
-                   BUILD / "config.h", *library, "-lzstd", "-lm")
+                   BUILD / "config.h", *library, "-lzstd", "-lresolv", "-lm")
     symbols = re.findall(r"^(\w+) (\w+) [Tt] ", run("nm", "-S", program).out, re.M)
     addresses = [address for address, size in symbols if int(size, 16) > 32]
     [build_id] = re.findall(r"Build ID: (\w+)", run("readelf", "-n", program).out)

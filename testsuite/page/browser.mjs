@@ -13,7 +13,7 @@ export function launch() {
 export async function newTab(browser, height) {
   const page = await browser.newPage({ viewport: { width: 1280, height }, offline: !IS_FIREFOX });
   const problems = [];
-  page.setDefaultTimeout(Number(process.env.PAGE_TIMEOUT_MS ?? 60_000));
+  page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => problems.push(error.stack));
   page.on("console", (message) => problems.push(message.text()));
   page.on("request", (request) => request.isNavigationRequest() || problems.push(request.url()));

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { open } from "./browser.mjs";
-import { cells, chosenCells, lane, names, pixels, row, scenario, state, stretches, tab, type, visit } from "./scenario.mjs";
+import { cells, chosenCells, doubleClick, lane, names, pixels, row, scenario, state, stretches, tab, type, visit } from "./scenario.mjs";
 
 const DEEP = "range=0.8-0.9";
 const LEVEL = (number) => `ns::Visitor<...>::level${number}(...)`;
@@ -104,7 +104,7 @@ scenario("a click follows a caller or a callee", "server.html", async (page) => 
   await row(page, "function-grid", "scan").click();
   await row(page, "caller-grid", "handle").click();
   assert.equal((await chosenCells(page, "function-grid")).at(-1), "handle");
-  await row(page, "callee-grid", "scan").dblclick();
+  await doubleClick(page, row(page, "callee-grid", "scan"));
   assert.equal(await page.textContent("#code-name"), "scan");
 });
 
@@ -141,7 +141,7 @@ scenario("the flame graph counts a search and scrolls to it, and a double click 
   const scrollTop = await page.$eval("#flame-scroller", (scroller) => scroller.scrollTop);
   assert.ok(scrollTop > 0);
   // Level 50 is below <Total> and main. The first click makes it the root, which moves the graph.
-  await page.dblclick("#flame-canvas", { position: { x: 30, y: 52 * 20 + 10 - scrollTop } });
+  await doubleClick(page, page.locator("#flame-canvas"), { x: 30, y: 52 * 20 + 10 - scrollTop });
   assert.equal(await page.textContent("#code-name"), LEVEL(50));
   assert.equal((await state(page)).root, undefined);
 });

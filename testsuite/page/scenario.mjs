@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, test } from "node:test";
 import { URLSearchParams } from "node:url";
-import { launch, newTab, open } from "./browser.mjs";
+import { IS_FIREFOX, launch, newTab, open } from "./browser.mjs";
 
 // Tall enough for every row of most tables to be in sight.
 const HEIGHT = 1200;
@@ -72,6 +72,17 @@ export async function clickLane(page, ...place) {
   await pointAt(page, ...place);
   await page.mouse.down();
   await page.mouse.up();
+}
+
+/** Firefox's driver makes two single clicks, so there the second is an event that counts as one would. */
+export async function doubleClick(page, target, position = { x: 150, y: 10 }) {
+  if (!IS_FIREFOX) return target.dblclick({ position });
+  const { x, y } = await target.boundingBox();
+  await target.click({ position });
+  await page.evaluate(([clientX, clientY]) => {
+    const second = new globalThis.MouseEvent("click", { clientX, clientY, detail: 2, bubbles: true });
+    document.elementFromPoint(clientX, clientY).dispatchEvent(second);
+  }, [x + position.x, y + position.y]);
 }
 
 /** The colour of each pixel in one row of a canvas, or "" where nothing is drawn. */

@@ -45,7 +45,7 @@ scenario("the list of processes sorts, searches and selects", "build.html", asyn
   await press(page, "Select the matches");
   assert.equal((await state(page)).processes, "19,190-199,1900-1999");
   await press(page, "PID");
-  assert.equal((await names(page, "process-grid"))[0], "cc … file1999.c");
+  assert.match((await names(page, "process-grid"))[0], /file1999.c$/);
   await row(page, "process-grid", "file1999.c").getByRole("checkbox").click();
   assert.equal(await page.textContent("#total"), "Total CPU: 110.0 ms");
 });
@@ -120,7 +120,7 @@ scenario("each rank has a lane with its calls, and a row of the MPI tab leads to
   await pointAt(page, "rank 0", 0.06, 30);
   assert.match(await page.textContent("#tooltip"), /MPI_Barrier: 80.0 ms/);
   await tab(page, "MPI");
-  assert.equal((await cells(page, "mpi-0"))[0][0], `${(1000 * report("-mpi", "job.erg").rows[0].mpitime).toFixed(1)} ms`);
+  assert.equal((await cells(page, "mpi-0"))[0][1], `${(1000 * report("-mpi", "job.erg").rows[0].mpitime).toFixed(1)} ms`);
   await press(page, "Show its costs");
   await assertRange(page, 0.02, 0.1);
   assert.match(await page.textContent("#selected"), /Thread 1/);
@@ -141,7 +141,7 @@ scenario("a lock's row has its holder, both stacks and its longest wait", "serve
 scenario("spans have a histogram, and the slowest leads to its time and its dearest stack", "server.html", async (page) => {
   await tab(page, "Spans");
   const bins = await cells(page, "spans-0");
-  assert.deepEqual([bins[0][1], bins.at(-1)[1]], ["999", "1"]);
+  assert.deepEqual(bins.map((bin) => bin.slice(1, 3)), [["50 us", "999"], ["200 ms", "0"], ["500 ms", "1"]]);
   assert.equal(await page.locator("#spans-0 .grid-row .bar").first().evaluate((bar) => bar.style.getPropertyValue("--share")), "100.0%");
   await row(page, "spans-3", "/search").click();
   assert.deepEqual(await page.locator("#spans .frames").allTextContents(), ["scanhandleserve"]);

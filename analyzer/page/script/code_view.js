@@ -12,6 +12,13 @@ const SOURCE_TOKENS = new RegExp(
     String.raw`(?<keyword>^\s*#\s*\w+|\b(?:${KEYWORDS})\b)`,
   "g",
 );
+const PYTHON_KEYWORDS =
+  "and|as|async|await|break|class|continue|def|del|elif|else|except|finally|for|from|if|import|in|is|" +
+  "lambda|not|or|pass|raise|return|try|while|with|yield";
+const PYTHON_TOKENS = new RegExp(
+  String.raw`(?<comment>#.*)|(?<literal>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b\d[\w.]*)|(?<keyword>\b(?:${PYTHON_KEYWORDS})\b)`,
+  "g",
+);
 const ASSEMBLY_TOKENS = /(?<keyword>^\w+)|(?<literal>\$?-?0x\w+)|(?<comment>#.*)/g;
 
 /**
@@ -203,7 +210,8 @@ class CodeView {
     if (!source.frame.hidden) {
       const rows = memo.get("lines", [costs, index], () => this.sourceRows(info));
       const line = this.line <= rows.length ? this.line - 1 : -1;
-      this.showRows(source, rows, { label: "Line", text: "Source", tokens: SOURCE_TOKENS, message: noSource, chosen: line });
+      const tokens = file?.path.endsWith(".py") ? PYTHON_TOKENS : SOURCE_TOKENS;
+      this.showRows(source, rows, { label: "Line", text: "Source", tokens, message: noSource, chosen: line });
     }
     if (!assembly.frame.hidden) {
       const rows = memo.get("instructions", [costs, index], () => this.assemblyRows(info));

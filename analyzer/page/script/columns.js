@@ -1,6 +1,8 @@
 // The columns and names that several views share.
 "use strict";
 
+const LONG_NAME_WIDTH = 400;
+
 /**
  * @typedef {{function: number, node?: number}} FunctionRow
  * @typedef {{function: number, file: number, line: number}} Place
@@ -146,6 +148,7 @@ function nameColumn(exploration, title) {
   return {
     title,
     width: 0,
+    wants: exploration.hasLongNames ? LONG_NAME_WIDTH : 0,
     className: "",
     fill: (row, cell) => fillName(exploration, row.function, cell),
     sortKey: (row) => exploration.data.functions[row.function].name,

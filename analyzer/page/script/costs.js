@@ -10,6 +10,21 @@
  */
 
 /**
+ * Each event's cost in a range, for the events from `first` on; 0 for one that is outside.
+ * @param {Metric} metric
+ * @param {Series} series
+ * @param {TimeRange} range
+ */
+function costsIn(metric, series, range) {
+  const [first, end] = eventsEndingIn(series, range);
+  if (!metric.lasts) return { first, costs: series.value.subarray(first, end) };
+  const costs = new Float64Array(metric.count - first);
+  eachEventIn(metric, series, range, (event, cost) => (costs[event - first] = cost));
+  return { first, costs };
+}
+
+/**
+ * This loop is most of the time that a selection takes, so it makes no calls.
  * @param {Data} data
  * @param {number} metric
  * @param {TimeRange} range
@@ -17,15 +32,20 @@
  * @returns {Sums}
  */
 function sumEvents({ metrics, series, stackCount }, metric, range, weights) {
-  const { owner, stack } = series[metric];
-  const sums = { ofStack: new Float64Array(stackCount), ofOwner: new Float64Array(weights.length), shrunk: 0, eventCount: 0 };
-  const { ofStack, ofOwner } = sums;
-  eachEventIn(metrics[metric], series[metric], range, (event, cost) => {
-    ofOwner[owner[event]] += cost;
-    if (weights[owner[event]] === 0) return;
-    ofStack[stack[event]] += cost * weights[owner[event]];
-    sums.eventCount++;
-  });
+  const { first, costs } = costsIn(metrics[metric], series[metric], range);
+  const owners = series[metric].owner.subarray(first);
+  const stacks = series[metric].stack.subarray(first);
+  const ofStack = new Float64Array(stackCount);
+  const ofOwner = new Float64Array(weights.length);
+  let eventCount = 0;
+  for (let i = 0; i < costs.length; i++) {
+    const weighted = costs[i] * weights[owners[i]];
+    ofOwner[owners[i]] += costs[i];
+    if (weighted === 0) continue;
+    ofStack[stacks[i]] += weighted;
+    eventCount++;
+  }
+  const sums = { ofStack, ofOwner, shrunk: 0, eventCount };
   for (let each = 0; metrics[metric].isSigned && each < stackCount; each++) {
     sums.shrunk -= Math.min(ofStack[each], 0);
     ofStack[each] = Math.max(ofStack[each], 0);
@@ -45,6 +65,16 @@ function withFrames(sums, shown) {
   return { ...sums, ofStack };
 }
 
+/**
+ * @param {CallTree} tree
+ * @param {Float64Array} ofStack
+ */
+function sumByNode({ count, nodeOfStack }, ofStack) {
+  const sums = new Float64Array(count);
+  for (let stack = 0; stack < ofStack.length; stack++) if (ofStack[stack] !== 0) sums[nodeOfStack[stack]] += ofStack[stack];
+  return sums;
+}
+
 class Costs {
   /**
    * @param {Data} data
@@ -56,8 +86,7 @@ class Costs {
     this.tree = tree;
     this.sums = sums;
     this.memo = new Memo();
-    this.self = new Float64Array(tree.count);
-    for (let stack = 0; stack < data.stackCount; stack++) this.self[tree.nodeOfStack[stack]] += sums.ofStack[stack];
+    this.self = sumByNode(tree, sums.ofStack);
     this.total = this.self.slice();
     this.functionSelf = new Float64Array(data.functions.length);
     this.functionTotal = new Float64Array(data.functions.length);
@@ -131,9 +160,13 @@ class Costs {
    */
   group(count, groupOfFrame) {
     const { stacks, stackCount, frameCount } = this.data;
-    const groups = Int32Array.from({ length: frameCount }, (_, frame) => groupOfFrame(frame));
-    const below = this.sums.ofStack.slice();
-    for (let stack = stackCount - 1; stack > 0; stack--) below[stacks.parent[stack]] += below[stack];
+    const groups = new Int32Array(frameCount);
+    for (let frame = 0; frame < frameCount; frame++) groups[frame] = groupOfFrame(frame);
+    const below = this.memo.get("below", [], () => {
+      const sums = this.sums.ofStack.slice();
+      for (let stack = stackCount - 1; stack > 0; stack--) sums[stacks.parent[stack]] += sums[stack];
+      return sums;
+    });
 
     const result = { self: new Float64Array(count), total: new Float64Array(count) };
     const nearestGrouped = new Int32Array(stackCount);

@@ -177,16 +177,28 @@ function countUpTo(timeUs, us) {
 }
 
 /**
+ * The index of the first event that ends in a range, and of the one after the last. As in
+ * `time_select`, a range leaves out its first instant.
+ * @param {Series} series
+ * @param {TimeRange} range
+ */
+function eventsEndingIn({ timeUs }, { fromUs, toUs }) {
+  return [fromUs > 0 ? countUpTo(timeUs, fromUs) : 0, countUpTo(timeUs, toUs)];
+}
+
+/**
  * Calls `visit` with each event that has any part in a range, and with its cost there. As in
- * `time_select`, a range leaves out its first instant, and a time is shared out but a count is not.
+ * `time_select`, a time is shared out but a count is not.
  * @param {Metric} metric
  * @param {Series} series
  * @param {TimeRange} range
  * @param {(event: number, cost: number) => void} visit
  */
-function eachEventIn({ lasts, unit }, { timeUs, lengthUs, value }, { fromUs, toUs }, visit) {
-  const end = countUpTo(timeUs, toUs);
-  for (let i = fromUs > 0 ? countUpTo(timeUs, fromUs) : 0; i < (lasts ? timeUs.length : end); i++) {
+function eachEventIn({ lasts, unit }, series, range, visit) {
+  const { timeUs, lengthUs, value } = series;
+  const { fromUs, toUs } = range;
+  const [first, end] = eventsEndingIn(series, range);
+  for (let i = first; i < (lasts ? timeUs.length : end); i++) {
     if (!lasts || lengthUs[i] === 0) {
       if (i < end) visit(i, value[i]);
       continue;

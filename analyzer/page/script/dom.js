@@ -130,6 +130,11 @@ function themeValue(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
+/** A canvas must be drawn again if any of these changes. */
+function canvasLook() {
+  return [document.documentElement.dataset.theme, devicePixelRatio];
+}
+
 /** @typedef {{context: CanvasRenderingContext2D, width: number, height: number}} Surface */
 
 /**
@@ -195,8 +200,8 @@ function drawLabel(context, text, x, y, width) {
   const room = width - 2 * padding;
   if (room < 16) return;
   const needed = context.measureText(text).width;
-  const shown = needed <= room ? text : `${text.slice(0, Math.floor((text.length * room) / needed) - 2)}…`;
-  context.fillText(shown, x + padding, y, room);
+  const shown = needed <= room ? text : `${text.slice(0, Math.max(0, Math.floor((text.length * room) / needed) - 2))}…`;
+  if (shown === text || shown.length > 3) context.fillText(shown, x + padding, y, room);
 }
 
 /**

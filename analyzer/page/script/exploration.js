@@ -41,6 +41,7 @@ class Exploration {
     this.wholeRun = { fromUs: 0, toUs: data.durationUs };
     this.heapMetric = data.metrics.findIndex(({ peaksUs }) => peaksUs);
     this.advised = new Set(data.advice.map((finding) => finding.function));
+    this.hasLongNames = data.functions.some(({ name, label }) => name !== label);
     this.memo = new Memo();
     this.syntax = new StateSyntax(data, tabs);
     this.address = openAddress(() => this.followAddress());

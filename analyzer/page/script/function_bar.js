@@ -21,6 +21,7 @@ class FunctionBar {
     const name = data.functions[chosen.function]?.name;
     part("function-bar").hidden = !isWanted || !name;
     part("chosen-name").textContent = name ?? "";
+    part("chosen-module").textContent = name ? this.exploration.moduleName(chosen.function) : "";
     part("copied").textContent = "";
     control("copy-stack", HTMLButtonElement).disabled = node <= ROOT_NODE;
     control("open-source", HTMLButtonElement).disabled = chosen.tab === "code";

@@ -13,6 +13,7 @@ const WIDE_COLUMN_LEAST = 200;
  * @property {string} className
  * @property {(row: Row, cell: HTMLElement) => void} fill
  * @property {(row: Row) => number | string} [sortKey]
+ * @property {number} [wants] the width for which the wide column makes others yield
  * @property {number} [yields] when room is short, the column with the greatest goes first
  */
 
@@ -124,9 +125,10 @@ class Grid {
   /** Drops columns until the wide one is in sight, and returns the width of those that are left. */
   fitColumns() {
     let width = this.columns.reduce((sum, column) => sum + (column.width || WIDE_COLUMN_LEAST), 0);
+    const wanted = Math.max(0, ...this.columns.map(({ wants = 0 }) => wants - WIDE_COLUMN_LEAST));
     this.dropped = [];
     for (const column of this.columns.toSorted((a, b) => (b.yields ?? 0) - (a.yields ?? 0))) {
-      if (!column.yields || width <= this.frame.clientWidth) break;
+      if (!column.yields || width + wanted <= this.frame.clientWidth) break;
       this.dropped.push(column);
       width -= column.width;
     }

@@ -110,7 +110,7 @@ class LaneList {
     const inSight = [...lanes.slice(0, pinnedCount), ...lanes.slice(first, countUpTo(tops, scrollTop + clientHeight))];
     for (const [lane, { frame }] of this.parts) if (!inSight.includes(lane)) frame.remove();
     this.parts = new Map(inSight.map((lane) => [lane, this.parts.get(lane) ?? this.makeParts(lane)]));
-    const look = [axis, document.documentElement.dataset.theme, exploration.weights, exploration.matches, devicePixelRatio];
+    const look = [axis, exploration.weights, exploration.matches, ...canvasLook()];
     [...this.parts].forEach(([lane, { frame, canvas, detail, memo }], index) => {
       if (body.children[index] !== frame) body.insertBefore(frame, body.children[index] ?? null);
       frame.classList.toggle("pinned", index < pinnedCount);

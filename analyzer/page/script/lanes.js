@@ -45,7 +45,8 @@ class Usage {
    */
   spread({ timeUs, owner, value }, resolutionUs, axis, weights) {
     const { slices } = this;
-    const sliceUs = this.sliceWidth * axis.usPerPixel;
+    const { fromUs } = axis;
+    const slicesPerUs = 1 / (this.sliceWidth * axis.usPerPixel);
     const lastUs = new Float64Array(weights.length);
     for (let i = 0; i < timeUs.length; i++) {
       if (weights[owner[i]] === 0) continue;
@@ -53,8 +54,8 @@ class Usage {
       const gapUs = timeUs[i] - lastUs[owner[i]];
       lastUs[owner[i]] = timeUs[i];
       const lengthUs = Math.max(resolutionUs, gapUs < 4 * busyUs ? gapUs : 0, busyUs);
-      const end = (timeUs[i] - axis.fromUs) / sliceUs;
-      const start = end - lengthUs / sliceUs;
+      const end = (timeUs[i] - fromUs) * slicesPerUs;
+      const start = end - lengthUs * slicesPerUs;
       for (let slice = Math.max(0, Math.floor(start)); slice < end && slice < slices.length; slice++) {
         slices[slice] += ((Math.min(end, slice + 1) - Math.max(start, slice)) * busyUs) / lengthUs;
       }

@@ -174,7 +174,7 @@ class OwnerLanes {
       return {
         ...lane,
         title: owners.processName(process),
-        tooltip: `Process ${process + 1}, PID ${pid}: ${owners.processName(process, false)}`,
+        tooltip: `Process ${process + 1}, PID ${pid}: ${owners.processName(process, Infinity)}`,
         detail: () => `PID ${pid} · ${lane.detail()}`,
         opens: owners.threads[process].length > 1 ? process : undefined,
       };
@@ -183,16 +183,13 @@ class OwnerLanes {
 
   /**
    * Each owner's cost in the time that is in sight. The selection plays no part, so that lanes stay
-   * where they are under the pointer.
+   * where they are under the pointer. The live heap may sum to nothing, so allocation stands for it.
    */
   get costsInSight() {
-    const { metric, series, chosen, owners } = this.exploration;
-    return this.memo.get("costs", [metric, chosen.zoom], () => {
-      const costs = new Float64Array(owners.count);
-      const range = chosen.zoom ?? { fromUs: 0, toUs: Infinity };
-      eachEventIn(metric, series, range, (event, cost) => (costs[series.owner[event]] += Math.max(cost, 0)));
-      return costs;
-    });
+    const { data, chosen, owners, showsLiveHeap } = this.exploration;
+    const metric = showsLiveHeap ? Math.max(0, data.metrics.findIndex(({ name }) => name === "heapallocbytes")) : chosen.metric;
+    const range = chosen.zoom ?? { fromUs: 0, toUs: Infinity };
+    return this.memo.get("costs", [metric, chosen.zoom], () => sumEvents(data, metric, range, new Float64Array(owners.count)).ofOwner);
   }
 
   /** The dearest process first, each followed by its threads if it is open or the only one. */

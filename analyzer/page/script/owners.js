@@ -2,7 +2,7 @@
 // process, for the events that have no thread. The last owner has those that have neither.
 "use strict";
 
-const LONGEST_WHOLE_COMMAND = 30;
+const LONGEST_COMMAND_IN_LANE = 18;
 
 class Owners {
   /** @param {Data} data */
@@ -64,17 +64,15 @@ class Owners {
   /**
    * The command, with the run or rank that tells it from its twins.
    * @param {number} process
-   * @param {boolean} isShort a long command keeps its two ends, where compilers have their files
+   * @param {number} longest a longer command keeps only its two ends, where compilers have their files
    */
-  processName(process, isShort = true) {
+  processName(process, longest = LONGEST_COMMAND_IN_LANE) {
     const { name, rank, input } = this.data.processes[process];
-    const words = name.split(" ");
-    const command = [baseName(words[0]), ...words.slice(1)].join(" ");
-    const isCut = command.length > LONGEST_WHOLE_COMMAND && words.length > 2;
-    const short = isCut ? `${baseName(words[0])} … ${baseName(words[words.length - 1])}` : command;
+    const [program, ...words] = name.split(" ");
+    const kept = words.length > 1 && [baseName(program), ...words].join(" ").length > longest ? ["…", baseName(words[words.length - 1])] : words;
+    const command = name.length <= longest ? name : [baseName(program), ...kept].join(" ");
     const { inputs } = this.data;
-    return [inputs.length > 1 && baseName(inputs[input].replace(/\/+$/, "")), rank >= 0 && `rank ${rank}`, isShort ? short : name]
-      .filter(Boolean).join(": ");
+    return [inputs.length > 1 && baseName(inputs[input].replace(/\/+$/, "")), rank >= 0 && `rank ${rank}`, command].filter(Boolean).join(": ");
   }
 
   /** @param {State} chosen */

@@ -1,6 +1,8 @@
 // Every process and thread with its cost in the range, to sort, search and select.
 "use strict";
 
+const LONGEST_LISTED_COMMAND = 70;
+
 /**
  * @typedef {object} OwnerRow
  * @property {number} id an owner
@@ -31,7 +33,7 @@ class ProcessView {
       process,
       isThread: false,
       life,
-      name: owners.processName(process, false),
+      name: owners.processName(process, Infinity),
       number: process + 1,
       kernelId: life.pid,
     }));
@@ -117,11 +119,11 @@ class ProcessView {
       if (row.isThread) twisty.style.marginLeft = `${TREE_INDENT}px`;
       if (hasProcesses) cell.append(twisty);
       cell.title = row.name;
-      const isShort = !row.isThread && (!exploration.isMatch(row.name) || exploration.isMatch(owners.processName(row.process)));
-      fillMarked(exploration, isShort ? owners.processName(row.process) : row.name, cell);
+      const short = row.isThread ? row.name : owners.processName(row.process, LONGEST_LISTED_COMMAND);
+      fillMarked(exploration, exploration.isMatch(row.name) && !exploration.isMatch(short) ? row.name : short, cell);
     };
     /** @type {Column<OwnerRow>["fill"]} */
-    const fillFate = (row, cell) => cell.append(row.isThread ? "" : data.processes[row.process].fate);
+    const fillFate = (row, cell) => cell.append((cell.title = row.isThread ? "" : data.processes[row.process].fate));
     /** @type {Column<OwnerRow>[]} */
     const columns = [
       this.checkColumn(),
@@ -130,7 +132,7 @@ class ProcessView {
       figure(hasProcesses ? "PID" : "Kernel ID", 2, (row) => row.kernelId, String),
       figure("Start", 5, ({ life }) => life.fromUs, formatDuration),
       figure("Lifetime", 3, ({ life }) => life.toUs - life.fromUs, formatDuration),
-      ...(hasProcesses ? [{ title: "Outcome", width: 100, className: "quiet", yields: 6, fill: fillFate }] : []),
+      ...(hasProcesses ? [{ title: "Outcome", width: 120, className: "quiet", yields: 6, fill: fillFate }] : []),
       { title: hasProcesses ? "Command" : "Thread", width: 0, className: "", fill, sortKey: (row) => row.name },
     ];
     return { columns, order: rowOrder(columns, chosen.processOrder, 1) };

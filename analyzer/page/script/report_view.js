@@ -2,7 +2,7 @@
 "use strict";
 
 const MOST_SHEET_ROWS = 12;
-const SHEET_CHARACTER_WIDTH = 7;
+const SHEET_CHARACTER_WIDTH = 7.4;
 const WIDEST_SHEET_COLUMN = 300;
 
 /** @typedef {SheetRow & {id: number, sheet: Sheet}} ReportRow */
@@ -68,6 +68,17 @@ function hasHistogram(sheet) {
   return sheet.columns.some((_, index) => isHistogram(sheet, index));
 }
 
+/**
+ * The sheet with each run of a histogram's empty bins cut to its last, which has the gap's end.
+ * @param {Sheet} sheet
+ */
+function withShortGaps(sheet) {
+  const bars = sheet.columns.findIndex((_, index) => isHistogram(sheet, index));
+  /** @param {SheetRow | undefined} row */
+  const isEmpty = (row) => row?.cells[bars] === "";
+  return { ...sheet, rows: sheet.rows.filter((row, index) => !isEmpty(row) || !isEmpty(sheet.rows[index + 1])) };
+}
+
 class ReportView {
   /**
    * @param {Exploration} exploration
@@ -81,16 +92,18 @@ class ReportView {
     this.detail = new RowDetail(exploration, `Chosen row of ${report.title}`);
     this.scope = element("p", "note");
     let id = 0;
-    const sheets = report.sheets.toSorted((a, b) => Number(hasHistogram(b)) - Number(hasHistogram(a)));
+    const sheets = report.sheets.map(withShortGaps).sort((a, b) => Number(hasHistogram(b)) - Number(hasHistogram(a)));
     this.tables = sheets.map((sheet, index) => ({
       sheet,
       rows: sheet.rows.map((row) => ({ ...row, id: id++, sheet })),
       grid: this.makeGrid(sheet, `${report.name}-${index}`),
     }));
     this.rows = this.tables.flatMap(({ rows }) => rows);
-    /** Until a row is chosen, the first that leads somewhere. */
+    /** @param {ReportRow} row */
+    const lengthUs = ({ example }) => (example ? example.toUs - example.fromUs : -1);
+    /** Until a row is chosen: the first with a stack, or else that with the longest event. */
     this.usualRow =
-      this.rows.find(({ cells }) => cells.some((cell) => cell instanceof Object)) ?? this.rows.find(({ example }) => example) ?? this.rows[0];
+      this.rows.find(({ cells }) => cells.some((cell) => cell instanceof Object)) ?? this.rows.toSorted((a, b) => lengthUs(b) - lengthUs(a))[0];
     const list = element(
       "div",
       "sheets",
@@ -137,7 +150,9 @@ class ReportView {
    * @returns {Column<ReportRow>[]}
    */
   columnsOf(sheet, texts, firstId) {
-    return sheet.columns.flatMap((column, index) => {
+    // Text puts names last, where a long one disturbs nothing. Here they might be out of sight.
+    const ordered = [...sheet.columns.entries()].sort(([, a], [, b]) => Number(b.key === "name") - Number(a.key === "name"));
+    return ordered.flatMap(([index, column]) => {
       const longest = Math.max(...texts.map((row) => row[index].length));
       if (longest === 0 || repeatsPlace(sheet, index)) return [];
       const isBar = isHistogram(sheet, index);
@@ -148,7 +163,7 @@ class ReportView {
         if (isBar) cell.style.setProperty("--share", formatPercent(text.length, longest));
         else fillMarked(this.exploration, (cell.title = text), cell);
       };
-      const width = isBar ? WIDEST_SHEET_COLUMN : Math.min(Math.max(longest, title.length) * SHEET_CHARACTER_WIDTH + 26, WIDEST_SHEET_COLUMN);
+      const width = isBar ? WIDEST_SHEET_COLUMN : Math.min(Math.max(longest, title.length, 5) * SHEET_CHARACTER_WIDTH + 22, WIDEST_SHEET_COLUMN);
       return [{ title, width, className: isBar ? "bar" : ["text", "stack"].includes(column.type) ? "" : "number", fill }];
     });
   }

@@ -190,7 +190,7 @@ class Timeline {
     lanes.resize();
     const { axis } = this;
     lanes.render(axis);
-    axis.draw(surfaceOf(control("ruler", HTMLCanvasElement)).context);
+    if (this.memo.isNew("ruler", [axis, ...canvasLook()])) axis.draw(surfaceOf(control("ruler", HTMLCanvasElement)).context);
     this.drawRange(chosen.range && range);
     const momentUs = showsLiveHeap && !chosen.range && chosen.moment >= 0 ? exploration.countedRange().toUs : chosen.moment;
     part("moment").hidden = momentUs < axis.fromUs;
