@@ -77,7 +77,7 @@ static size_t add_instructions(struct page *page, const struct frame_index *inde
     machine_code_of_function(&code, index, function);
     if (code.instructions.count == 0)
         return 0;
-    json_t *instructions = json_array();
+    json_auto_t *instructions = json_array();
     ARRAY_FOREACH(item, &code.instructions) {
         AUTO_FREE char *text = machine_code_text(&code, &item->instruction);
         json_array_append_new(instructions,
@@ -85,7 +85,9 @@ static size_t add_instructions(struct page *page, const struct frame_index *inde
                                         (json_int_t)item->instruction.size, export_json_text(text),
                                         page_file_number(page, item->own_file), item->own_line));
     }
-    json_object_set_new(described, "instructions", instructions);
+    /* As text, so that the browser parses only the listings that are opened. */
+    AUTO_FREE char *listing = json_dumps(instructions, JSON_COMPACT);
+    json_object_set_new(described, "instructions", json_string(listing));
     return code.instructions.count;
 }
 

@@ -162,6 +162,8 @@ scenario("a race and a file each lead to their stack and their time", "server.ht
   await assertRange(page, 0.94, 0.97);
 });
 
-scenario("the experiment's warnings are in sight, as text", "server.html", async (page) => {
+scenario("the experiment's warnings are in sight as text, and lead to the stacks that they name", "server.html", async (page) => {
   assert.match(await page.innerText("#warnings"), /7 <b>samples<\/b> were lost/);
+  await press(page, "<Truncated-stack>");
+  assert.deepEqual((await chosenCells(page, "tree-grid")).slice(1, 2), ["9.0 ms"]);
 });

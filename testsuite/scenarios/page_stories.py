@@ -72,6 +72,7 @@ def add_the_rest(story):
     story.add("loss", count=7, what="<b>samples</b> were lost")
     story.cpu("main pass_time sys_read", 3)
     story.cpu("serve pass_time", 2)
+    story.cpu("... lost_way", 9)
 
 
 def server():

@@ -103,7 +103,9 @@ class CodeView {
    * @param {FunctionInfo} info
    * @returns {CodeRow[]}
    */
-  assemblyRows({ instructions = [], object, file }) {
+  assemblyRows({ instructions: listing = "[]", object, file }) {
+    /** @type {Instruction[]} */
+    const instructions = JSON.parse(listing);
     const { data } = this.exploration;
     const { frames, functions } = data;
     // The address of a frame that made a call is the last byte of that call.

@@ -42,7 +42,7 @@ function shareColumns(metric, whole, title, cost, isCompact) {
 
 /**
  * The cost on each side, and its change.
- * @template Row
+ * @template {FunctionRow} Row
  * @param {Comparison} comparison
  * @param {"Total" | "Self"} title
  * @param {(costs: Costs, row: Row) => number} measure
@@ -61,7 +61,7 @@ function comparedColumns(comparison, title, measure) {
   });
   /** @type {Column<Row>["fill"]} */
   const fill = (row, cell) => {
-    const difference = comparison.difference((costs) => measure(costs, row));
+    const difference = comparison.difference((costs) => measure(costs, row), row.function === TOTAL_FUNCTION);
     cell.classList.add(!difference.isSignificant ? "quiet" : difference.change > 0 ? "worse" : "better");
     cell.append(formatChange(metric, difference));
   };
@@ -71,7 +71,7 @@ function comparedColumns(comparison, title, measure) {
 }
 
 /**
- * @template Row
+ * @template {FunctionRow} Row
  * @param {Exploration} exploration
  * @param {"Total" | "Self"} title
  * @param {(costs: Costs, row: Row) => number} measure

@@ -59,11 +59,13 @@ class Comparison {
 
   /**
    * @param {(costs: Costs) => number} measure
+   * @param {boolean} isTotal samples divide a total, but it is itself read from a clock or a counter
    * @returns {Difference}
    */
-  difference(measure) {
+  difference(measure, isTotal) {
     const [base, other] = [measure(this.base.mean), measure(this.other.mean)];
-    const isExact = !this.metric.isSampled && this.metric.unit !== "ns";
+    const { name, isSampled, unit } = this.metric;
+    const isExact = (!isSampled && unit !== "ns") || (isTotal && !name.startsWith("heap"));
     const variance =
       Comparison.varianceOfMean(this.base, this.other, measure, isExact) +
       Comparison.varianceOfMean(this.other, this.base, measure, isExact);

@@ -10,7 +10,8 @@
  *          owner, the times of its own peak, its process's and its experiment's
  * @typedef {[address: number, size: number, text: string, file: number, line: number]} Instruction
  * @typedef {{name: string, label: string, object: number, file: number, line: number,
- *            instructions?: Instruction[]}} FunctionInfo `label` is the name, abbreviated if it is long
+ *            instructions?: string}} FunctionInfo `label` is the name, abbreviated if it is long;
+ *          `instructions` is an array of Instruction in JSON
  * @typedef {TimeRange & {thread: number, name: string}} Interval
  * @typedef {{name: string, hits: [timeUs: number, count: number][]}} Tracepoint
  * @typedef {{title: string, evidence: string, remedy: string, function: number, file: number,

@@ -253,11 +253,14 @@ class Exploration {
     return index === EXTERNAL_FUNCTION || this.data.objects[this.data.functions[index].object].isExternal;
   }
 
-  /** @param {(costs: Costs) => number} measure */
-  describeCost(measure) {
+  /**
+   * @param {"total" | "self"} kind
+   * @param {number} node
+   */
+  describeCost(kind, node) {
     const { metric, costs, comparison } = this;
-    if (!comparison) return `${formatCost(metric, measure(costs))} (${formatPercent(measure(costs), costs.whole)})`;
-    const difference = comparison.difference(measure);
+    if (!comparison) return `${formatCost(metric, costs[kind][node])} (${formatPercent(costs[kind][node], costs.whole)})`;
+    const difference = comparison.difference((side) => side[kind][node], node === ROOT_NODE);
     return `${formatCost(metric, difference.base)} → ${formatCost(metric, difference.other)} (${formatChange(metric, difference)})`;
   }
 

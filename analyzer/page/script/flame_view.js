@@ -84,8 +84,8 @@ class FlameView {
     return [
       exploration.data.functions[index][naming],
       exploration.moduleName(index, node),
-      `Total ${exploration.describeCost((costs) => costs.total[node])}`,
-      `Self ${exploration.describeCost((costs) => costs.self[node])}`,
+      `Total ${exploration.describeCost("total", node)}`,
+      `Self ${exploration.describeCost("self", node)}`,
     ].filter(Boolean).join(separator);
   }
 

@@ -66,21 +66,15 @@ class Grid {
   bindPointer() {
     /** @type {Row | undefined} a first click may move the rows, so a second means the same one */
     let clicked;
-    this.body.onclick = ({ clientY, detail, target }) => {
+    this.frame.onclick = ({ clientY, detail, target }) => {
+      if (detail === 2) return clicked && this.actions.open?.(clicked);
+      const isOnRow = target instanceof HTMLElement && this.body.contains(target) && !target.matches(".twisty, input");
       const index = Math.floor((clientY - this.body.getBoundingClientRect().top) / ROW_HEIGHT);
-      if (target instanceof HTMLElement && target.matches(".twisty, input")) {
-        clicked = undefined;
-      } else if (detail !== 2 && index < this.rows.length && !this.hasSelectedText()) {
-        clicked = this.rows[index];
-        this.choose(index);
-        this.actions.follow?.(clicked);
-      }
+      clicked = isOnRow && !this.hasSelectedText() ? this.rows[index] : undefined;
+      if (!clicked) return;
+      this.choose(index);
+      this.actions.follow?.(clicked);
     };
-    this.frame.addEventListener("click", ({ detail }) => {
-      if (detail === 2 && clicked) this.actions.open?.(clicked);
-      if (detail === 2) clicked = undefined;
-    });
-    this.head.onclick = () => (clicked = undefined);
   }
 
   bindKeyboard() {

@@ -32,6 +32,24 @@ function addTabs({ reports, processes, threads }) {
   return [...part("tabs").querySelectorAll("button")];
 }
 
+/**
+ * A made-up function that a warning names, such as <Truncated-stack>, leads to its calls.
+ * @param {Exploration} exploration
+ */
+function showWarnings(exploration) {
+  const { warnings, functions } = exploration.data;
+  /** @param {string} piece */
+  const linked = (piece) => {
+    const index = functions.findIndex(({ name }) => name === piece);
+    if (index < 0) return withCode(piece);
+    return [Object.assign(button(piece, () => exploration.update({ function: index, root: 0, tab: "tree" })), { className: "inline" })];
+  };
+  part("warnings").hidden = warnings.length === 0;
+  for (const warning of warnings) {
+    part("warnings").append(element("p", "", element("strong", "", "Warning: "), ...warning.split(/(<[\w-]+>)/).flatMap(linked)));
+  }
+}
+
 class Page {
   /** @param {Data} data */
   constructor(data) {
@@ -53,6 +71,7 @@ class Page {
       advice: () => new AdviceView(exploration),
       ...Object.fromEntries(data.reports.map((report) => [report.name, () => new ReportView(exploration, report, part(report.name))])),
     };
+    showWarnings(exploration);
     this.bindTabs();
     this.bindSwitches();
     addEventListener("resize", () => this.render(false));
@@ -117,12 +136,10 @@ class Page {
 }
 
 /** @param {Data} data */
-function showMasthead({ command, facts, warnings, advice }) {
+function showMasthead({ command, facts, advice }) {
   document.title = `${command} – cdbx`;
   part("command").textContent = part("command").title = command;
   part("facts").textContent = facts.join(" · ");
-  part("warnings").hidden = warnings.length === 0;
-  part("warnings").append(...warnings.map((warning) => element("p", "", element("strong", "", "Warning: "), ...withCode(warning))));
   part("advice-count").textContent = String(advice.length || "");
 }
 

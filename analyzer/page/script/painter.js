@@ -43,7 +43,7 @@ class FramePainter {
     const index = this.tree.function[node];
     const isMatch = this.matches[index];
     if (isMatch) context.fillStyle = colors.accent;
-    else if (comparison) context.fillStyle = this.colorOfChange(comparison.difference((costs) => costs.total[node]));
+    else if (comparison) context.fillStyle = this.colorOfChange(comparison.difference((costs) => costs.total[node], node === ROOT_NODE));
     else context.fillStyle = this.colorOfFunction(index);
     context.fillRect(x, y, width > 3 ? width - 1 : width, height - 1);
     context.fillStyle = isMatch ? colors.onAccent : colors.text;
