@@ -4,6 +4,7 @@
 #include "libcollector/core/dynamic_tables.h"
 #include "libcollector/core/library_state.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +17,8 @@ static uint64_t find_hidden(const struct link_map *map, const char *name)
     const struct control_python *told = &library.control.settings.python;
     _Static_assert(COUNT_OF(names) == COUNT_OF(told->addresses), "each symbol has an address");
     struct stat status;
-    if (map != _r_debug.r_map || !told->file_size || stat("/proc/self/exe", &status) != 0 ||
+    if (map != _r_debug.r_map || !told->file_size ||
+        sandbox_call(SYS_newfstatat, AT_FDCWD, (long)"/proc/self/exe", (long)&status, 0) != 0 ||
         (uint64_t)status.st_size != told->file_size ||
         clock_timespec_ns(status.st_mtim) != told->file_modified_ns)
         return 0;
