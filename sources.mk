@@ -835,6 +835,7 @@ collector_sources = \
 	collector/sources/glibc_threads.h \
 	collector/sources/handovers.c \
 	collector/sources/heap.c \
+	collector/sources/hidden_python.c \
 	collector/sources/identities.c \
 	collector/sources/identities.h \
 	collector/sources/io_sites.c \
@@ -882,7 +883,6 @@ collector_sources = \
 	collector/sources/kernel/waits.h \
 	collector/sources/locks.c \
 	collector/sources/mpi.c \
-	collector/sources/python.c \
 	collector/sources/races.c \
 	collector/sources/races.h \
 	collector/sources/sanitizer_log.c \

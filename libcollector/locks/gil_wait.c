@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 
-/* The caller holds the GIL's mutex, so the GIL stays with its holder meanwhile. */
 static __attribute__((noinline)) bool find_gil(const void *condition, struct python_gil *gil)
 {
     const struct python_presence *python = &objects.python;
@@ -43,4 +42,12 @@ void gil_wait_end(const void *condition, const struct machine_frame *frame)
     struct python_gil gil;
     if (!find_gil(condition, &gil) || !gil.holder || gil.is_handover)
         wait_finish(frame);
+}
+
+bool gil_wait_start(enum record_wait_kind kind, const void *lock)
+{
+    struct python_gil gil;
+    if (kind != WAIT_MUTEX || !find_gil(lock, &gil))
+        return wait_start(kind, lock);
+    return wait_start_behind(WAIT_GIL, (const void *)gil.mutex, tid_of(gil.holder));
 }

@@ -8,3 +8,6 @@
  * gil_wait_end must follow. `frame` is that of the wrapper. */
 bool gil_wait_begin(const void *condition, const struct machine_frame *frame);
 void gil_wait_end(const void *condition, const struct machine_frame *frame);
+
+/* Like wait_start, but a wait for one of the GIL's own mutexes is a wait for the GIL. */
+bool gil_wait_start(enum record_wait_kind kind, const void *lock);

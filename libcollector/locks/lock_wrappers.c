@@ -104,8 +104,8 @@ static int acquire(struct lock_call request, bool is_taken, const struct machine
     if (error == EBUSY) {
         if (!request.deadline)
             observe(DEADLOCK_BLOCKING, request.kind, request.lock, frame);
-        error = wait_start(request.kind, request.lock) ? wait_for_lock(&request, frame)
-                                                       : take_lock(&request);
+        error = gil_wait_start(request.kind, request.lock) ? wait_for_lock(&request, frame)
+                                                           : take_lock(&request);
     } else if (library.control.settings.sync_threshold_ns == 0 &&
                wait_start(request.kind, request.lock)) {
         wait_finish(frame);
