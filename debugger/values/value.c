@@ -375,7 +375,7 @@ struct error *value_quad(const struct value *value, machine_quad *result)
     struct type *type = type_bare(value->type);
     *result = 0;
     if (type->kind != TYPE_FLOAT) {
-        __int128 integer;
+        __int128 integer = 0;
         TRY(value_integer(value, &integer));
         *result =
             type->is_signed ? (machine_quad)integer : (machine_quad)(unsigned __int128)integer;
@@ -402,7 +402,7 @@ struct error *value_as_integer(const struct value *value, uint64_t *result)
     if (kind == TYPE_ARRAY || kind == TYPE_FUNCTION)
         return value_address(value, result);
     struct value number = *value;
-    __int128 integer;
+    __int128 integer = 0;
     if (kind == TYPE_MEMBER_POINTER)
         TRY(member_pointer_convert(&number, type_builtin(value->context->types, BUILTIN_LONG)));
     TRY(value_integer(&number, &integer));
@@ -419,7 +419,7 @@ struct error *value_follow(const struct value *pointer, struct value *result)
         result->offset += piece->address;
         return NULL;
     }
-    __int128 address;
+    __int128 address = 0;
     TRY(value_integer(pointer, &address));
     *result = value_at(pointer->context, target, (uint64_t)address);
     return NULL;

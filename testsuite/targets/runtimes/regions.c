@@ -111,9 +111,29 @@ static void sleep_after(const volatile int *stage, int wanted)
     nanosleep(&pause, NULL);
 }
 
+/* LLVM's runtime yields at a lock and never sleeps. On a busy machine it gets little CPU time, so
+ * the lock is held until that is enough to be sampled. */
+static void let_spin(clockid_t worker)
+{
+#ifdef KMP_VERSION_MAJOR
+    struct timespec moment = {0, 10000000}, now;
+    double end_ms = 0;
+    for (int i = 0; i < 6000 && clock_gettime(worker, &now) == 0; i++) {
+        double ms = now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+        end_ms = end_ms ? end_ms : ms + 20;
+        if (ms >= end_ms)
+            break;
+        nanosleep(&moment, NULL);
+    }
+#else
+    (void)worker;
+#endif
+}
+
 static APART void waits(void)
 {
     volatile int stage = 0, is_held = 0;
+    clockid_t worker = 0;
 #pragma omp parallel num_threads(2)
     {
         if (omp_get_thread_num() == 0)
@@ -124,12 +144,14 @@ static APART void waits(void)
         if (omp_get_thread_num() == 1) {
             while (!is_held)
                 continue;
+            pthread_getcpuclockid(pthread_self(), &worker);
             stage = 2;
         }
 #pragma omp critical
         if (omp_get_thread_num() == 0) {
             is_held = 1;
             sleep_after(&stage, 2);
+            let_spin(worker);
         }
         calls = 1;
     }
