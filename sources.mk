@@ -232,6 +232,7 @@ target_sources = \
 	libcollector/arch/arch.h \
 	libcollector/calls/calls.c \
 	libcollector/calls/calls.h \
+	libcollector/calls/label_pages.h \
 	libcollector/calls/span_label.h \
 	libcollector/clock/clock.c \
 	libcollector/clock/system_share.c \
@@ -261,7 +262,6 @@ target_sources = \
 	libcollector/core/own_identity.h \
 	libcollector/core/own_names.c \
 	libcollector/core/own_names.h \
-	libcollector/core/own_stack.c \
 	libcollector/core/own_stack.h \
 	libcollector/core/proc_self.c \
 	libcollector/core/proc_self.h \
@@ -269,7 +269,6 @@ target_sources = \
 	libcollector/core/quotas.h \
 	libcollector/core/region.c \
 	libcollector/core/region.h \
-	libcollector/core/sandbox.c \
 	libcollector/core/sandbox.h \
 	libcollector/core/shared_signal.c \
 	libcollector/core/shared_signal.h \
@@ -330,7 +329,6 @@ target_sources = \
 	libcollector/stacks/python_chain.h \
 	libcollector/stacks/python_presence.c \
 	libcollector/stacks/python_presence.h \
-	libcollector/stacks/stack_bounds.c \
 	libcollector/stacks/stack_bounds.h \
 	libcollector/stacks/stack_capture.c \
 	libcollector/stacks/stack_capture.h \

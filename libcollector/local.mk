@@ -1,8 +1,7 @@
 noinst_LTLIBRARIES += libcollector.la
 libcollector_la_SOURCES = $(target_sources) $(unwind_sources) common/format/events.c \
 	common/format/records.c common/format/stack_table.c common/format/stream.c \
-	common/format/system_calls.c common/python/python_code.c common/python/python_frames.c \
-	common/python/python_runtime.c
+	common/python/python_code.c common/python/python_frames.c common/python/python_runtime.c
 # Vector loads of fields that were just stored one by one stall the hot paths.
 libcollector_la_CFLAGS = $(target_cflags) -fno-plt -fno-tree-slp-vectorize -U_FORTIFY_SOURCE
 # initfirst: the constructors of the target's libraries are recorded too.
@@ -15,7 +14,9 @@ libcollector_la_LIBADD = libcollector_hooks.la
 noinst_LTLIBRARIES += libcollector_hooks.la
 libcollector_hooks_la_SOURCES = libcollector/calls/count_probe.c libcollector/probes/probe_clock.c \
 	libcollector/calls/span_label.c libcollector/calls/span_probes.c \
-	libcollector/io/io_probes.c libcollector/probes/probe_entry.c
+	libcollector/calls/label_pages.c libcollector/io/io_probes.c libcollector/probes/probe_entry.c \
+	libcollector/core/own_stack.c libcollector/core/sandbox.c libcollector/stacks/stack_bounds.c \
+	common/format/system_calls.c
 libcollector_hooks_la_CFLAGS = $(libcollector_la_CFLAGS) -mgeneral-regs-only -fno-stack-protector
 
 noinst_LTLIBRARIES += libcollectorAPI.la

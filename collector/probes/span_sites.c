@@ -8,6 +8,7 @@
 
 #include <dwarf.h>
 #include <gelf.h>
+#include <sys/syscall.h>
 
 enum { MOST_FOLLOWED = 32, MOST_RETURNS = 64 };
 
@@ -342,18 +343,31 @@ static void watch_jumps(struct probe_object *object)
 /* Without these probes, a label asks the kernel about each page every time. */
 static void watch_unmapping(struct probe_object *object)
 {
-    static const char *const names[] = {"mmap", "munmap", "mremap", "mprotect", "brk", "shmdt"};
+    static const struct {
+        const char *name;
+        uint64_t number; /* 0 if the arguments do not say which memory goes */
+    } calls[] = {{"mmap", SYS_mmap},         {"munmap", SYS_munmap}, {"mremap", SYS_mremap},
+                 {"mprotect", SYS_mprotect}, {"brk", SYS_brk},       {"shmdt", 0}};
+    static const uint64_t at_exit = 0;
     AUTO_ARRAY probe_point_array exits = {0};
     AUTO_ARRAY span_hook_array hooks = {0};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        uint64_t entry;
-        if (!find_entry(object, names[i], &entry) ||
-            probe_planner_exits(object->planner, entry, &exits))
+    uint64_t entries[COUNT_OF(calls)];
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (!find_entry(object, calls[i].name, &entries[i]) ||
+            probe_planner_exits(object->planner, entries[i], &exits))
             return;
-    }
     ARRAY_FOREACH(exit, &exits)
-        ARRAY_PUSH(&hooks, (struct probe_hook){*exit, .entry = PROBE_ENTRY_UNMAP});
-    probe_object_add(object, hooks.items, hooks.count);
+        ARRAY_PUSH(&hooks, (struct probe_hook){*exit, PROBE_ENTRY_UNMAP, &at_exit, sizeof at_exit});
+    if (probe_object_add(object, hooks.items, hooks.count))
+        return;
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        struct probe_hook hook = {{entries[i], .moment = PROBE_CALLED},
+                                  PROBE_ENTRY_UNMAP,
+                                  &calls[i].number,
+                                  sizeof calls[i].number};
+        if (calls[i].number)
+            probe_object_add(object, &hook, 1);
+    }
 }
 
 void span_sites_plan(struct call_requests *requests, struct probe_object *object)

@@ -16,8 +16,6 @@ enum {
 _Static_assert(BLOCK_HEADERS + CALL_BLOCK_COUNTERS * sizeof(struct call_counter) <= EVENTS_PAGE,
                "a block of counters is one page");
 
-struct library_calls library_calls;
-
 static struct chunk_header *chunk_of(struct call_block *block)
 {
     return (struct chunk_header *)((char *)block - PROBE_BLOCK_OFFSET);
@@ -245,7 +243,7 @@ static void enrol(struct library_thread *thread)
 
 static void attach(struct library_thread *thread)
 {
-    calls_of(thread)->generation = 0;
+    calls_of(thread)->pages.generation = 0;
     calls_of(thread)->lanes[0] = (struct span_lane){.stream = &thread->stream};
     calls_of(thread)->lanes[1] = (struct span_lane){.stream = &thread->handler_stream};
 }

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "common/format/call_blocks.h"
+#include "libcollector/calls/label_pages.h"
 #include "libcollector/probes/probe_clock.h"
-
-enum { CALLS_CACHED_PAGES = 64 };
 
 /* A thread has one lane for its ordinary spans. The other is for those of a signal handler that has
  * interrupted the library. */
@@ -19,21 +18,11 @@ struct span_lane {
 
 struct calls_thread {
     struct span_lane lanes[2];
-    uint64_t unmappings; /* and the epoch of objects, when the pages were tried */
-    uint32_t generation; /* of the probes then */
-    bool sees_unmapping;
-    uintptr_t readable_pages[CALLS_CACHED_PAGES];
+    struct label_pages pages;
     struct call_counter *counters[CALL_COUNTER_BLOCKS];
 };
 
 HOOKS_DEFINE_STATE_OF(calls)
-
-struct library_calls {
-    /* Counts the C library's calls that can make memory unreadable. */
-    _Atomic uint64_t unmappings;
-};
-
-extern LIBRARY_GLOBAL struct library_calls library_calls;
 
 /* Whether the call that `frame` begins was made by the library for its own purposes. */
 static inline bool calls_is_own(const struct library_thread *thread,

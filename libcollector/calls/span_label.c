@@ -1,72 +1,22 @@
-/* A label may follow any pointer, and no handler would catch a fault. So the kernel is asked about
- * each page first, and its answer is kept until the program next unmaps or protects memory. */
 #include "libcollector/calls/span_label.h"
-
-#include "libcollector/probes/probe_images.h"
-#include "libcollector/stacks/loaded_objects.h"
 
 /* No step but a string or a text writes more. */
 enum { STEP_BYTES = 64 };
 
 struct label_run {
-    struct calls_thread *calls;
+    struct label_pages *pages;
     const struct probe_frame *frame;
     const struct probe_step *steps, *part_end;
     char *out, *limit;
     uint64_t fault; /* the address that could not be read, or UINT64_MAX */
 };
 
-void labels_on_unmap(UNUSED struct probe_frame *frame)
-{
-    library_calls.unmappings++;
-}
-
-static __attribute__((noinline)) bool try_page(struct calls_thread *calls, uintptr_t page)
-{
-    if (machine_call(SYS_rt_sigprocmask, -1, (long)page, 0, sizeof(uint64_t)) != -EINVAL || !page)
-        return false;
-    if (calls->sees_unmapping)
-        calls->readable_pages[page / ARCH_SMALLEST_PAGE % CALLS_CACHED_PAGES] = ~page;
-    return true;
-}
-
-static inline bool can_read(struct calls_thread *calls, uint64_t address)
-{
-    uintptr_t page = address & -(uintptr_t)ARCH_SMALLEST_PAGE;
-    return LIKELY(calls->readable_pages[page / ARCH_SMALLEST_PAGE % CALLS_CACHED_PAGES] == ~page) ||
-           try_page(calls, page);
-}
-
-/* The call fails, and shows whether the C library has its probes. */
-static void try_unmapping(void *context)
-{
-    struct calls_thread *calls = context;
-    uint64_t before = library_calls.unmappings;
-    munmap(NULL, 0);
-    calls->sees_unmapping = library_calls.unmappings != before;
-}
-
-static inline uint64_t count_unmappings(void)
-{
-    return atomic_load_explicit(&library_calls.unmappings, memory_order_relaxed) +
-           (atomic_load_explicit(&objects.epoch, memory_order_relaxed) << 16);
-}
-
-static __attribute__((noinline)) void forget_pages(struct calls_thread *calls)
-{
-    if (calls->generation != library_probes.generation)
-        probe_run_slowly(try_unmapping, calls);
-    calls->generation = library_probes.generation;
-    calls->unmappings = count_unmappings();
-    for (size_t i = 0; i < CALLS_CACHED_PAGES; i++)
-        ((volatile uintptr_t *)calls->readable_pages)[i] = 0;
-}
-
 static inline bool load(struct label_run *run, uint64_t *value, unsigned size)
 {
     const void *from = (const void *)*value;
-    if (!can_read(run->calls, *value) || (*value % ARCH_SMALLEST_PAGE + size > ARCH_SMALLEST_PAGE &&
-                                          !can_read(run->calls, *value + size - 1))) {
+    if (!label_can_read(run->pages, *value) ||
+        (*value % ARCH_SMALLEST_PAGE + size > ARCH_SMALLEST_PAGE &&
+         !label_can_read(run->pages, *value + size - 1))) {
         run->fault = *value;
         return false;
     }
@@ -144,14 +94,15 @@ static inline bool put_string(struct label_run *run, const struct probe_step *st
     char quote = step->is_signed ? '"' : '\0', *out = run->out;
     const uint8_t *text = (const uint8_t *)address;
     bool is_cut = false;
-    if (size && !can_read(run->calls, address)) {
+    if (size && !label_can_read(run->pages, address)) {
         run->fault = address;
         return false;
     }
     if (quote)
         *out++ = quote;
     for (size_t i = 0; i < size; i++) {
-        is_cut = (address + i) % ARCH_SMALLEST_PAGE == 0 && !can_read(run->calls, address + i);
+        is_cut =
+            (address + i) % ARCH_SMALLEST_PAGE == 0 && !label_can_read(run->pages, address + i);
         if (is_cut || (!text[i] && step->operation == LABEL_STRING))
             break;
         if ((is_cut = i == (size_t)step->number || out >= run->limit))
@@ -335,14 +286,14 @@ static inline void set_number(struct open_span *span, uint64_t number, bool is_s
     span->form = is_signed ? SPAN_LABEL_SIGNED : SPAN_LABEL_UNSIGNED;
 }
 
-static __attribute__((noinline)) void run_steps(struct calls_thread *calls,
+static __attribute__((noinline)) void run_steps(struct label_pages *pages,
                                                 const struct probe_frame *frame,
                                                 const struct span_site *site,
                                                 struct open_span *span)
 {
     const struct probe_step *step = span_site_extra(site);
     const struct probe_step *end = step + site->count * sizeof(uint64_t) / sizeof *step;
-    struct label_run run = {calls,     frame,      step,
+    struct label_run run = {pages,     frame,      step,
                             end,       span->text, span->text + SPAN_LABEL_LIMIT - STEP_BYTES,
                             UINT64_MAX};
     uint64_t stack[PROBE_PROGRAM_DEPTH + 4];
@@ -363,10 +314,10 @@ static __attribute__((noinline)) void run_steps(struct calls_thread *calls,
 }
 
 /* Most labels are an integer at the end of a chain of members, which needs no stack. */
-static inline bool follow_chain(struct calls_thread *calls, const struct probe_frame *frame,
+static inline bool follow_chain(struct label_pages *pages, const struct probe_frame *frame,
                                 const struct probe_step *step, struct open_span *span)
 {
-    struct label_run run = {.calls = calls};
+    struct label_run run = {.pages = pages};
     if (step->operation != STEP_REGISTER)
         return false;
     for (uint64_t value = frame->registers[step++->number];; step++) {
@@ -386,9 +337,8 @@ static inline bool follow_chain(struct calls_thread *calls, const struct probe_f
 void span_label_make(struct calls_thread *calls, const struct probe_frame *frame,
                      const struct span_site *site, struct open_span *span)
 {
-    if (UNLIKELY(calls->unmappings != count_unmappings() ||
-                 calls->generation != library_probes.generation))
-        forget_pages(calls);
-    if (!follow_chain(calls, frame, span_site_extra(site), span))
-        run_steps(calls, frame, site, span);
+    label_pages_hold(&calls->pages);
+    if (!follow_chain(&calls->pages, frame, span_site_extra(site), span))
+        run_steps(&calls->pages, frame, site, span);
+    label_pages_release(&calls->pages);
 }

@@ -1,9 +1,10 @@
 /* The probes that time calls. Nothing of the program's is changed, its return addresses included:
  * each exit has a probe, which finds its span by the stack pointer. */
 #include "libcollector/calls/span_label.h"
+#include "libcollector/core/own_stack.h"
 #include "libcollector/stacks/stack_capture.h"
 
-enum { BRIEF_NS = 8000 };
+enum { BRIEF_NS = 8000, SPAN_STACK_BYTES = 2048 };
 
 /* One passage of a probe. */
 struct span_visit {
@@ -468,8 +469,9 @@ static inline struct library_thread *enter(void)
                : NULL;
 }
 
-void spans_on_begin(struct probe_frame *frame)
+static __attribute__((noinline)) void serve_begin(void *context)
 {
+    const struct probe_frame *frame = context;
     const struct span_site *site = probe_frame_data(frame);
     struct library_thread *thread = enter();
     if (LIKELY(thread)) {
@@ -481,8 +483,9 @@ void spans_on_begin(struct probe_frame *frame)
     }
 }
 
-void spans_on_end(struct probe_frame *frame)
+static __attribute__((noinline)) void serve_end(void *context)
 {
+    const struct probe_frame *frame = context;
     struct library_thread *thread = enter();
     if (UNLIKELY(!thread)) {
         act_unusually(frame, end_out_of_line);
@@ -492,13 +495,9 @@ void spans_on_end(struct probe_frame *frame)
     thread_leave(thread);
 }
 
-void spans_on_return(struct probe_frame *frame)
+static __attribute__((noinline)) void serve_event(void *context)
 {
-    spans_on_event(frame);
-}
-
-void spans_on_event(struct probe_frame *frame)
-{
+    const struct probe_frame *frame = context;
     struct library_thread *thread = enter();
     if (UNLIKELY(!thread)) {
         act_unusually(frame, follow_event);
@@ -508,4 +507,50 @@ void spans_on_event(struct probe_frame *frame)
     if (has_spans(lane))
         follow_event(&(struct span_visit){thread, lane, frame, probe_frame_data(frame)});
     thread_leave(thread);
+}
+
+/* Chooses the stack as stack_capture_slowly does. */
+static __attribute__((noinline)) void serve_with_care(void (*serve)(void *),
+                                                      struct probe_frame *frame)
+{
+    struct stack_bounds *bounds = &stacks_of(library_thread)->bounds;
+    if (!stack_bounds_reach(bounds, (uintptr_t)frame))
+        own_stack_run_from_coroutine(serve, frame);
+    else if (library.has_small_stacks ||
+             !stack_bounds_reach(bounds, (uintptr_t)frame - SPAN_STACK_BYTES))
+        own_stack_run(serve, frame);
+    else
+        serve(frame);
+}
+
+static inline __attribute__((always_inline)) void serve_with_room(void (*serve)(void *),
+                                                                  struct probe_frame *frame)
+{
+    struct library_thread *thread = library_thread;
+    if (LIKELY(!thread ||
+               (!library.has_small_stacks && (uintptr_t)frame < stacks_of(thread)->bounds.top &&
+                (uintptr_t)frame - SPAN_STACK_BYTES >= stacks_of(thread)->bounds.low)))
+        serve(frame);
+    else if (!library_depth)
+        serve_with_care(serve, frame);
+}
+
+void spans_on_begin(struct probe_frame *frame)
+{
+    serve_with_room(serve_begin, frame);
+}
+
+void spans_on_end(struct probe_frame *frame)
+{
+    serve_with_room(serve_end, frame);
+}
+
+void spans_on_event(struct probe_frame *frame)
+{
+    serve_with_room(serve_event, frame);
+}
+
+void spans_on_return(struct probe_frame *frame)
+{
+    serve_with_room(serve_event, frame);
 }

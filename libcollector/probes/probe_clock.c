@@ -18,9 +18,9 @@ static void measure_rate(struct probe_clock *clock)
     }
 }
 
-static void read_clocks(void *context)
+/* The C library's clock_gettime uses only general registers. */
+void probe_clock_set(struct probe_clock *clock)
 {
-    struct probe_clock *clock = context;
     clock->base_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t before = machine_ticks();
     clock->base_ns = clock_now_ns();
@@ -29,13 +29,4 @@ static void read_clocks(void *context)
         measure_rate(clock);
     else /* It was interrupted, so the two readings do not belong together. */
         clock->base_ticks -= clock->longest_run_ticks;
-}
-
-/* The C library's clock_gettime uses only general registers, but a sandbox's guard may not. */
-void probe_clock_set(struct probe_clock *clock)
-{
-    if (library.sandbox.forbidden)
-        probe_call_preserving(read_clocks, clock);
-    else
-        read_clocks(clock);
 }

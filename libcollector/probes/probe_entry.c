@@ -59,15 +59,10 @@ static void call_blocked(void *context)
     signals_change_mask(SIG_SETMASK, mask);
 }
 
-/* The registers are saved on the library's stack, as the caller's may be nearly full. What runs
- * before that uses only general ones, unless it has to check a sandbox. */
+/* The registers are saved on the library's stack, as the caller's may be nearly full. */
 void probe_run_slowly(void (*function)(void *), void *context)
 {
-    struct preserved_call call = {function, context};
-    if (library.sandbox.forbidden)
-        probe_call_preserving(call_blocked, &call);
-    else
-        call_blocked(&call);
+    call_blocked(&(struct preserved_call){function, context});
 }
 
 void probes_on_loader_event(UNUSED struct probe_frame *frame)

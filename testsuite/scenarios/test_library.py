@@ -11,7 +11,9 @@ from specified_reader import FRAME, read_records
 LIBRARY = BUILD / ".libs/libcollector.so"
 ENTRY_POINTS = {"cdbx_collector_api", "cdbx_collector_features", "cdbx_collector_record",
                 "cdbx_collector_start", "cdbx_collector_prepare_thread", "cdbx_collector_trigger",
-                "cdbx_collector_debugging", "__asan_default_options"}
+                "cdbx_collector_debugging", "cdbx_collector_probes",
+                "cdbx_collector_prepare_probes", "cdbx_collector_changing_probes",
+                "cdbx_collector_hand_over_span", "__asan_default_options"}
 # None of these allocates. The two that take the loader's lock are not called from a handler.
 ALLOWED_IMPORTS = set("""
     __cxa_finalize __environ __errno_location __gmon_start__ __libc_single_threaded
@@ -43,8 +45,11 @@ def test_imports_are_safe_inside_a_target():
     assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
 
 
-def test_thread_local_storage_is_one_pointer():
-    assert re.search(r"TLS .* 0x0+8 R", run("readelf", "-lW", LIBRARY).out)
+def test_thread_local_storage_is_one_pointer_and_one_byte():
+    """A library that is loaded late gets it from the loader's small reserve."""
+    sizes = re.findall(r"^ *\d+: \w+ +(\d+) TLS ", run("readelf", "-sW", LIBRARY).out, re.M)
+    assert sorted(sizes) == ["1", "8"]
+    assert re.search(r"TLS .* 0x0+(9|10) R", run("readelf", "-lW", LIBRARY).out)
 
 
 def test_api_does_nothing_without_a_collector():

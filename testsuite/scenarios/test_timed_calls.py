@@ -160,6 +160,26 @@ def test_refused_executable_memory_leaves_the_program_running():
     assert len(labels()) == (0 if is_hardened else 9)
 
 
+def greet(*arguments):
+    session = collect("--span", "greet -label name", "--count", "greet", build("timed/hazards.c"),
+                      *arguments)
+    [row] = report("-limit", 1, "-spans", "test.1.er")["rows"]
+    assert row["count"] == calls()["greet"] == truths(session.out)["calls"]
+    return truths(session.out)
+
+
+def test_nearly_full_stacks_of_threads_and_coroutines_are_enough():
+    greet("cramped", 700)
+
+
+def test_label_survives_another_thread_taking_its_memory_away():
+    greet("vanishing")
+
+
+def test_signal_handler_unwinds_through_probes():
+    assert greet("backtraces")["broken"] == 0
+
+
 def ask(server, ticks):
     server.stdin.write(f"{ticks}\n")
     server.stdin.flush()
@@ -182,6 +202,21 @@ def test_attached_probes_need_no_tracer_and_go_with_the_collector(ending):
         collector.wait()
         wait_until(lambda: ask(server, 1) == "original")
         assert report("-spans", name)["rows"][0]["count"] == 25
+
+
+def test_counts_are_exact_in_each_round_among_threads_signals_and_forks():
+    server = background(build("timed/hazards.c"), "rounds")
+    for number in range(int(os.environ.get("PROBE_ROUNDS", 3))):
+        assert ask(server, "round") == "original"
+        name = f"round.{number}.er"
+        collector = background("cdbx-collect", "-o", name, "--span", "greet -label name", "--span",
+                               "churn", "--count", "greet", "--count", "churn", "-P", server.pid)
+        wait_until(lambda: ask(server, "") == "patched" and not is_traced(server.pid))
+        ask(server, "round")
+        collector.send_signal(signal.SIGINT)
+        assert collector.wait() == 0
+        spans = {row["name"]: row["count"] for row in report("-limit", 1, "-spans", name)["rows"]}
+        assert calls(name)["greet"] == spans["greet"] == 8 * 101 + 10
 
 
 def start_server(*prefix):

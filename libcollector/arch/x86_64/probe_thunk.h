@@ -128,6 +128,13 @@ static inline void machine_write_spin(uintptr_t address)
     machine_write_code(address, (const uint8_t[]){0xeb, 0xfe}, MACHINE_SPIN_SIZE);
 }
 
+/* For a frame at a function's first instruction: one of its first four integer arguments. */
+static inline uint64_t machine_probe_argument(const struct probe_frame *frame, size_t index)
+{
+    static const uint8_t registers[] = {UNWIND_RDI, UNWIND_RSI, UNWIND_RDX, UNWIND_RCX};
+    return frame->registers[registers[index]];
+}
+
 /* For a frame at a function's first instruction: the stack pointer once it has returned. */
 static inline uint64_t machine_probe_caller_sp(const struct probe_frame *frame)
 {
