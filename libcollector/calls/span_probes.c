@@ -172,7 +172,8 @@ static inline bool has_room(const struct call_block *block)
                         block->capacity;
 }
 
-static __attribute__((noinline)) bool make_room(const struct span_visit *visit)
+/* Returns the lane's block, or NULL if the span is lost. */
+static __attribute__((noinline)) struct call_block *make_room(const struct span_visit *visit)
 {
     struct events_header *events = visit->lane->stream->events;
     const struct call_block *block = visit->lane->block;
@@ -182,12 +183,12 @@ static __attribute__((noinline)) bool make_room(const struct span_visit *visit)
     if (!is_full && !events_halted(events))
         probe_run_slowly(calls_grow_lane, visit->lane);
     if (has_room(visit->lane->block))
-        return true;
+        return visit->lane->block;
     if (events_halted(events))
         events->events_dropped++;
     else
         library.control.calls.spans_lost++;
-    return false;
+    return NULL;
 }
 
 /* Gives the newest span its label, and publishes the span. */
@@ -216,9 +217,8 @@ static inline __attribute__((always_inline)) void begin(const struct span_visit 
         library.control.calls.spans_seen |= UINT64_C(1) << site->slot;
     uint32_t state = atomic_load_explicit(&library.control.state, memory_order_relaxed);
     if (UNLIKELY(state && (state != CONTROL_PAUSED || !(site->flags & SPAN_IS_WATCHED))) ||
-        UNLIKELY(!has_room(block) && !make_room(visit)))
+        UNLIKELY(!has_room(block) && !(block = make_room(visit))))
         return;
-    block = visit->lane->block;
     uint32_t offset = atomic_load_explicit(&block->used, memory_order_relaxed);
     struct open_span *span = (struct open_span *)((char *)block + offset);
     span->frame = frame;

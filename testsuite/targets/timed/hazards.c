@@ -81,7 +81,7 @@ static void vanishing(void)
         if (round % 2)
             mprotect(page, PAGE, PROT_NONE);
         else
-            mmap(page, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+            page = mmap(page, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     }
     is_done = true;
     pthread_join(thread, NULL);
@@ -108,7 +108,7 @@ static void trace_back(int number)
 static void backtraces(void)
 {
     outermost = find_outermost();
-    signal(SIGALRM, trace_back);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = trace_back}, NULL);
     raise(SIGALRM);
     while (traces < 1000 && calls < 2000000)
         greet("a name", 1);
