@@ -153,6 +153,7 @@ scenario("spans have a histogram, and the slowest leads to its time and its dear
 scenario("a race and a file each lead to their stack and their time", "server.html", async (page) => {
   await tab(page, "Races");
   assert.deepEqual(await page.locator("#races .frames").allTextContents(), ["count_hitserve", "reset_hitsmain"]);
+  assert.equal(await page.locator("#races h3").last().textContent(), "Earlier access: write · By thread: 1");
   await press(page, "Show on the timeline");
   assert.equal(Number((await state(page)).moment).toFixed(3), "0.920");
   await tab(page, "I/O");

@@ -22,14 +22,25 @@ class RowDetail {
   }
 
   /**
+   * In text, the heading "In" goes on from the two fields before it, which say what happened there.
+   * @param {ReportRow} row
+   * @param {number} index of a column that has a stack
+   */
+  titleOf({ sheet: { columns }, cells }, index) {
+    if (columns[index].heading !== "In") return headingOf(columns[index]);
+    return [index - 2, index - 1].map((each) => `${columns[each].heading}: ${cells[each] ?? "unknown"}`).join(" · ");
+  }
+
+  /**
    * The stacks in a row's cells or, if it has none, that of its longest event.
    * @param {ReportRow} row
    * @returns {{title: string, stack: number}[]}
    */
-  stacksOf({ sheet, cells, example }) {
+  stacksOf(row) {
+    const { sheet, cells, example } = row;
     const found = cells.flatMap((cell, index) => {
       if (!(cell instanceof Object) || (index + 1 < cells.length && repeatsPlace(sheet, index + 1))) return [];
-      return [{ title: headingOf(sheet.columns[index - Number(repeatsPlace(sheet, index))]), stack: cell.stack }];
+      return [{ title: this.titleOf(row, index - Number(repeatsPlace(sheet, index))), stack: cell.stack }];
     });
     if (found.length > 0 || !example) return found;
     if (example.stack > 0) return [{ title: "Stack of that event", stack: example.stack }];
