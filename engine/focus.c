@@ -3,7 +3,7 @@
 #include "engine/focus.h"
 
 #include "common/symbols/source_file.h"
-#include "common/text.h"
+#include "debugger/process/python_process.h"
 #include "engine/session_state.h"
 #include "engine/step_control.h"
 
@@ -174,25 +174,36 @@ static bool has_readable_source(struct session *session, const struct frame *fra
     return !frame_is_hidden(frame) && session_source_file(session, frame->source.file);
 }
 
-/* `frame` or its nearest caller with source that can be read, or NULL. While steps skip the
- * standard library's wrappers, a wrapper is chosen only if no other frame has source. So is a frame
- * of Python, whose names would hide those of the native code. */
+/* `frame` or its nearest native caller with source that can be read, or NULL. While steps skip the
+ * standard library's wrappers, a wrapper is chosen only if no other frame has source. */
 static const struct frame *nearest_with_source(struct session *session, const struct frame *frame)
 {
     const struct frame *wrapper = NULL;
-    for (; frame && frame->index < SOURCE_SEARCH_FRAMES;
-         frame = stack_frame(frame->stack, frame->index + 1)) {
-        /* The interpreter has inlined some of the C library's headers, which always have source. */
-        if (!has_readable_source(session, frame) ||
-            (frame->module && frame->module->is_python &&
-             text_starts_with(frame->source.file, "/usr/include/")))
+    for (; frame && frame->native_index < SOURCE_SEARCH_FRAMES;
+         frame = frame_native_caller(frame)) {
+        if (!has_readable_source(session, frame))
             continue;
-        if (frame->kind != FRAME_PYTHON && (!session_step_options(session)->skips_wrappers ||
-                                            !step_options_is_wrapper_file(frame->source.file)))
+        if (!session_step_options(session)->skips_wrappers ||
+            !step_options_is_wrapper_file(frame->source.file))
             return frame;
         wrapper = wrapper ?: frame;
     }
     return wrapper;
+}
+
+bool session_python_caller(struct session *session, struct frame_info *result)
+{
+    const struct frame *frame = focus_frame(session);
+    if (!frame || !python_module(frame->thread->process))
+        return false;
+    for (size_t index = 0;
+         index < SOURCE_SEARCH_FRAMES && (frame = stack_frame(frame->stack, index)); index++) {
+        if (frame->kind == FRAME_PYTHON && has_readable_source(session, frame)) {
+            *result = frames_describe(session, frame);
+            return true;
+        }
+    }
+    return false;
 }
 
 void session_focus_on_source(struct session *session)
@@ -258,23 +269,69 @@ struct error *session_frame_numbered(struct session *session, size_t number,
     return NULL;
 }
 
+struct error *session_python_frame_numbered(struct session *session, size_t number,
+                                            struct frame_handle *result)
+{
+    const struct frame *frame = focus_frame(session);
+    if (!frame)
+        return explain_no_frame(session);
+    for (size_t index = 0; (frame = stack_frame(frame->stack, index)); index++) {
+        if (frame->kind == FRAME_PYTHON && frame_number(frame) == number) {
+            *result = frames_describe(session, frame).handle;
+            return NULL;
+        }
+    }
+    return error_of_kind(ERROR_NOT_FOUND, "there is no frame p%zu; `where -p` lists Python's",
+                         number);
+}
+
+/* The next frame outwards or inwards, or NULL. */
+static const struct frame *neighbour(const struct frame *frame, bool is_outwards)
+{
+    return is_outwards    ? stack_frame(frame->stack, frame->index + 1)
+           : frame->index ? stack_frame(frame->stack, frame->index - 1)
+                          : NULL;
+}
+
+struct error *session_python_frame_beyond(struct session *session, int64_t distance,
+                                          struct frame_handle *result)
+{
+    const struct frame *start = focus_frame(session), *reached = start, *next = start;
+    if (!start)
+        return explain_no_frame(session);
+    for (int64_t left = llabs(distance); left > 0 && (next = neighbour(next, distance > 0));) {
+        if (next->kind == FRAME_PYTHON) {
+            reached = next;
+            left--;
+        }
+    }
+    if (reached == start && distance != 0)
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "there is no Python frame further %s; `frame NUMBER` chooses a "
+                             "native one",
+                             distance > 0 ? "up" : "down");
+    *result = frames_describe(session, reached).handle;
+    return NULL;
+}
+
 struct error *session_frame_beyond(struct session *session, int64_t distance, bool with_hidden,
                                    struct frame_handle *result)
 {
     const struct frame *start = focus_frame(session);
     if (!start)
         return explain_no_frame(session);
+    if (start->kind == FRAME_PYTHON)
+        return session_python_frame_beyond(session, distance, result);
     const struct frame *shown = session->focus.caller && !with_hidden
                                     ? nearest_with_source(session, stack_frame(start->stack, 0))
                                     : NULL;
     start = shown ?: start;
     const struct frame *reached = start, *next = start;
     for (int64_t left = llabs(distance); left > 0;) {
-        bool is_last = distance > 0 ? !with_hidden && frame_is_main(next) : next->index == 0;
-        if (is_last ||
-            !(next = stack_frame(next->stack, distance > 0 ? next->index + 1 : next->index - 1)))
+        if ((distance > 0 && !with_hidden && frame_is_main(next)) ||
+            !(next = neighbour(next, distance > 0)))
             break;
-        if (with_hidden || !frame_is_hidden(next)) {
+        if (next->kind != FRAME_PYTHON && (with_hidden || !frame_is_hidden(next))) {
             reached = next;
             left--;
         }
@@ -286,6 +343,33 @@ struct error *session_frame_beyond(struct session *session, int64_t distance, bo
     return NULL;
 }
 
+static bool has_native_source(struct session *session, struct process *process, const char *name)
+{
+    struct scope scope;
+    struct symbols_frame place;
+    return scope_find_function(process, NULL, name, &scope) && scope_function(&scope, &place) &&
+           session_source_file(session, place.function->file);
+}
+
+/* The innermost frame of the function `name`, or NULL. Frames of the same kind as `current` come
+ * first, and from a native frame so does a native function that is not active but has source. */
+static const struct frame *find_active(struct session *session, const struct frame *current,
+                                       const char *name)
+{
+    bool is_in_python = current->kind == FRAME_PYTHON;
+    const struct frame *other = NULL, *frame;
+    for (size_t index = 0; (frame = stack_frame(current->stack, index)); index++) {
+        if (!frame_is_named(frame, name))
+            continue;
+        if ((frame->kind == FRAME_PYTHON) == is_in_python)
+            return frame;
+        other = other ?: frame;
+    }
+    return other && (is_in_python || !has_native_source(session, current->thread->process, name))
+               ? other
+               : NULL;
+}
+
 struct error *session_frame_of_function(struct session *session, const char *name,
                                         struct frame_handle *result)
 {
@@ -295,7 +379,7 @@ struct error *session_frame_of_function(struct session *session, const char *nam
     if (!frame)
         return explain_no_frame(session);
     if (name)
-        frame = stack_find_function(frame->stack, name);
+        frame = find_active(session, frame, name);
     else if (focus->has_scope && !focus->scope.is_file && scope_function(&focus->scope, &wanted))
         while (frame && frame->source.function != wanted.function)
             frame = stack_frame(frame->stack, frame->index + 1);
@@ -335,9 +419,8 @@ struct error *session_find_function(struct session *session, const char *name,
                                     struct source_position *result)
 {
     const struct frame *frame = focus_frame(session);
-    const struct frame *active = frame && focus_scope(session).python.function
-                                     ? stack_find_function(frame->stack, name)
-                                     : NULL;
+    const struct frame *active =
+        frame && python_module(frame->thread->process) ? find_active(session, frame, name) : NULL;
     if (!active || active->kind != FRAME_PYTHON)
         return find_function(session, name, &(struct scope){0}, result);
     *result = (struct source_position){active->source.file, active->source.function->line};
@@ -352,7 +435,7 @@ struct error *session_find_file(struct session *session, const char *name, const
 struct error *session_select_function(struct session *session, const char *name)
 {
     const struct frame *frame = focus_frame(session);
-    const struct frame *active = frame ? stack_find_function(frame->stack, name) : NULL;
+    const struct frame *active = frame ? find_active(session, frame, name) : NULL;
     struct source_position start = {0};
     struct scope scope = {0};
     if (active) {

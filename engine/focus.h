@@ -14,15 +14,25 @@ MUST_USE struct error *session_current_frame(struct session *session, struct fra
 /* Makes the frame's thread current too. */
 MUST_USE struct error *session_select_frame(struct session *session, struct frame_handle frame);
 
-/* The frame of the current thread that has `number` in its `struct frame_info`. */
+/* The native frame of the current thread that has `number` in its `struct frame_info`. */
 MUST_USE struct error *session_frame_numbered(struct session *session, size_t number,
                                               struct frame_handle *result);
 
 /* The frame `distance` further out than the current one (further in, if negative), or the last
  * frame in that direction. It is an ERROR_NOT_FOUND if that is the current frame itself.
+ * From a native frame only native ones count, and from one of Python's only Python's.
  * `with_hidden` is as for a backtrace. */
 MUST_USE struct error *session_frame_beyond(struct session *session, int64_t distance,
                                             bool with_hidden, struct frame_handle *result);
+
+/* The same among Python's frames, from a frame of any kind. */
+MUST_USE struct error *session_python_frame_beyond(struct session *session, int64_t distance,
+                                                   struct frame_handle *result);
+MUST_USE struct error *session_python_frame_numbered(struct session *session, size_t number,
+                                                     struct frame_handle *result);
+
+/* The innermost Python frame with source that can be read, if one is near the top of the stack. */
+bool session_python_caller(struct session *session, struct frame_info *result);
 
 /* The innermost frame of the function `name`, or with NULL of the function of the current scope. */
 MUST_USE struct error *session_frame_of_function(struct session *session, const char *name,

@@ -46,28 +46,40 @@ struct frame_info frames_describe(const struct session *session, const struct fr
 }
 
 /* Walks on from `frame`, holding only a few frames at a time. Returns a new stack that has at least
- * the request's outermost frames, and in `*total` how many frames the whole stack has. */
+ * the request's outermost frames, and in `*total` how many native frames the stack has. */
 static struct stack *find_outermost(const struct frame *frame,
                                     const struct backtrace_request *request, size_t *total)
 {
     struct stack *held = stack_create_from(frame->host);
-    size_t start = frame->host->index;
-    frame = stack_frame(held, start);
-    while ((request->with_hidden || !frame_is_main(frame)) && stack_frame(held, frame->index + 1)) {
-        size_t index = frame->index + 1;
+    size_t start = frame->host->native_index;
+    frame = stack_native_frame(held, start);
+    while ((request->with_hidden || !frame_is_main(frame)) && frame_native_caller(frame)) {
+        size_t index = frame->native_index + 1;
         const struct frame *kept = index - start > FRAMES_HELD + request->outermost
-                                       ? stack_frame(held, index - request->outermost)
+                                       ? stack_native_frame(held, index - request->outermost)
                                        : NULL;
-        if (kept && kept->kind != FRAME_TAIL_CALL && kept->kind != FRAME_PYTHON) {
+        frame = frame_native_caller(frame);
+        if (kept && kept->kind != FRAME_TAIL_CALL) {
             struct stack *outer = stack_create_from(kept);
-            start = kept->index;
+            start = kept->native_index;
             stack_destroy(held);
             held = outer;
+            frame = stack_native_frame(held, index);
         }
-        frame = stack_frame(held, index);
     }
-    *total = frame->index + 1;
+    *total = frame->native_index + 1;
     return held;
+}
+
+static bool takes_python_frame(const struct frame *frame, const struct backtrace_request *request,
+                               struct backtrace *result)
+{
+    if (request->only_python && frame_number(frame) < request->first)
+        return false;
+    bool has_room = !request->most_python || result->python_count < request->most_python;
+    result->python_count += has_room;
+    result->python_left_out += !has_room;
+    return has_room;
 }
 
 /* Adds up to `count` frames from `index` on. Returns the last of them if more may follow it. */
@@ -82,12 +94,14 @@ static const struct frame *add_frames(struct session *session, struct stack *sta
             return NULL;
         }
         bool is_current = current && current->thread == frame->thread && current->index == index;
-        if (request->only_python ? frame->kind == FRAME_PYTHON
-                                 : is_current || request->with_hidden || !frame_is_hidden(frame)) {
+        bool is_python = frame->kind == FRAME_PYTHON;
+        if (is_python ? takes_python_frame(frame, request, result)
+                      : !request->only_python &&
+                            (is_current || request->with_hidden || !frame_is_hidden(frame))) {
             struct frame_info *added = ARRAY_PUSH(&result->frames, frames_describe(session, frame));
             if (request->with_arguments && frame->kind != FRAME_SIGNAL)
                 added->arguments = format_arguments(frame);
-            count--;
+            count -= is_python == request->only_python;
         }
         if (!request->with_hidden && (frame_is_main(frame) || (request->ends_before_start &&
                                                                frame_is_called_at_start(frame))))
@@ -101,15 +115,16 @@ static void add_outermost(struct session *session, const struct frame *last,
 {
     struct stack *stack = last->stack;
     size_t next = last->index + 1;
+    const struct frame *first_left_out = frame_native_caller(last);
     while (last->kind == FRAME_TAIL_CALL)
         last = stack_frame(stack, last->index + 1);
     struct stack *outermost = find_outermost(last, request, &result->total);
-    if (result->total > MAX(last->index, last->host->index) + 1 + request->outermost) {
-        const struct frame *resumed = stack_frame(outermost, result->total - request->outermost);
-        size_t hidden = request->with_hidden
-                            ? 0
-                            : resumed->hidden_count - stack_frame(stack, next)->hidden_count;
-        result->left_out = resumed->index - next - hidden;
+    if (result->total > last->host->native_index + 1 + request->outermost) {
+        const struct frame *resumed =
+            stack_native_frame(outermost, result->total - request->outermost);
+        size_t hidden =
+            request->with_hidden ? 0 : resumed->hidden_count - first_left_out->hidden_count;
+        result->left_out = resumed->native_index - first_left_out->native_index - hidden;
         result->gap_index = result->frames.count;
         next = resumed->index;
         stack = outermost;
@@ -127,9 +142,19 @@ static void add_last_frames(struct session *session, struct stack *stack,
     request.outermost = request.last_count;
     struct stack *outermost = find_outermost(innermost, &request, &result->total);
     size_t first = result->total - MIN(result->total, request.last_count);
-    add_frames(session, first <= innermost->host->index ? stack : outermost, first, SIZE_MAX,
-               &request, result);
+    stack = first <= innermost->host->native_index ? stack : outermost;
+    add_frames(session, stack, stack_native_frame(stack, first)->index, SIZE_MAX, &request, result);
     stack_destroy(outermost);
+}
+
+static void add_python_frames(struct session *session, struct stack *stack,
+                              struct backtrace_request request, struct backtrace *result)
+{
+    const struct frame *frame;
+    for (size_t index = 0; request.last_count && (frame = stack_frame(stack, index)); index++)
+        if (frame->kind == FRAME_PYTHON && frame_number(frame) >= request.last_count)
+            request.first = frame_number(frame) - request.last_count + 1;
+    add_frames(session, stack, 0, request.count ?: SIZE_MAX, &request, result);
 }
 
 struct error *session_backtrace(struct session *session, const struct backtrace_request *request,
@@ -139,6 +164,10 @@ struct error *session_backtrace(struct session *session, const struct backtrace_
     *result = (struct backtrace){0};
     TRY(threads_find(session, request->thread, &thread));
     struct stack *stack = focus_stack(session, thread);
+    if (request->only_python) {
+        add_python_frames(session, stack, *request, result);
+        return NULL;
+    }
     if (request->last_count) {
         add_last_frames(session, stack, *request, result);
         return NULL;

@@ -14,7 +14,7 @@ struct frame_handle {
 /* Its texts last until the target next runs. */
 struct frame_info {
     struct frame_handle handle;
-    size_t number; /* what the user calls it: from 1, or 0 for a hidden frame */
+    size_t number; /* see frame_number() */
     enum frame_kind kind;
     const char *function;
     const char *module, *module_path; /* NULL in generated code and in Python */
@@ -26,6 +26,7 @@ struct frame_info {
     char *arguments; /* "a = 1, b = 2", only in a backtrace that asks for it */
 };
 
+/* Its numbers are of native frames. Python's that lie among those come with them. */
 struct backtrace_request {
     int thread;
     size_t first;           /* the number of the frame to start at; 0 for the innermost */
@@ -35,13 +36,15 @@ struct backtrace_request {
     bool with_hidden;       /* the collector's frames, and the start-up code beyond main */
     bool ends_before_start; /* leave that code out also where `main` has no frame */
     bool with_arguments;
-    bool only_python; /* only `count` takes account of this */
+    size_t most_python; /* the rest of Python's frames are left out; 0 for no limit */
+    bool only_python;   /* then `first`, `count` and `last_count` are of Python's frames */
 };
 
 struct backtrace {
     ARRAY(struct frame_info) frames;
-    /* Of the stack's `total` frames, `left_out` are missing before frames[gap_index]. */
+    /* Of the stack's `total` native frames, `left_out` are missing before frames[gap_index]. */
     size_t left_out, gap_index, total;
+    size_t python_count, python_left_out;
     char *problem; /* why the stack ends early, or NULL */
 };
 

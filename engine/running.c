@@ -71,7 +71,7 @@ struct error *session_step(struct session *session, struct step_request request)
         return error_of_kind(
             ERROR_STATE,
             "cdbx steps only in native code, and %s is a Python function; choose a "
-            "native frame with `up` or `down`",
+            "native frame with `frame NUMBER`",
             frame_function_name(frame));
     request.frame = frame ? frame->native_index : has_stopped ? session->focus.index_at_stop : 0;
     return step_begin(session->debugger, &request);

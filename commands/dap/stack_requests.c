@@ -13,7 +13,7 @@ enum { MOST_FRAMES_SENT = 10000, MOST_FRAMES_COUNTED = 10000 };
 /* Asking for a frame again gives the same ID. */
 static int frame_id(struct adapter *adapter, int64_t thread_id, const struct frame_info *frame)
 {
-    uint64_t *id = table_insert(&adapter->references.frames, thread_id << 32 | frame->number);
+    uint64_t *id = table_insert(&adapter->references.frames, thread_id << 32 | frame->handle.index);
     if (!*id)
         *id = references_add(adapter, reference_within(adapter, NULL, REFERENCE_FRAME))->id;
     struct reference *reference =
@@ -118,6 +118,7 @@ static struct error *list_frames(struct adapter *adapter, const json_t *argument
         .first = 1,
         .ends_before_start = true,
         .count = first + count + MOST_FRAMES_COUNTED,
+        .most_python = first + count + MOST_FRAMES_COUNTED,
         .with_hidden = field_flag(field_value(arguments, "format"), "includeAll")};
     TRY(thread_ids_enter(adapter, arguments, &request.thread));
     TRY(session_backtrace(adapter->session, &request, &stack));

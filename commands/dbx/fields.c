@@ -44,7 +44,7 @@ void fields_of_frame(struct session *session, const struct frame_info *frame)
                                         [FRAME_SIGNAL] = "signal",
                                         [FRAME_PYTHON] = "python"};
     if (frame->number)
-        result_count("number", frame->number);
+        result_count(frame->kind == FRAME_PYTHON ? "python_number" : "number", frame->number);
     fields_of_place(frame);
     result_text("kind", kinds[frame->kind]);
     if (frame->cfa)

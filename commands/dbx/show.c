@@ -190,6 +190,20 @@ static void note_missing_source(struct dbx *dbx, const char *file)
     terminal_note("cannot read %s; `pathmap` and `use` say where sources are", file);
 }
 
+static void show_python_caller(struct dbx *dbx)
+{
+    struct frame_info frame;
+    if (!session_python_caller(dbx->session, &frame))
+        return;
+    RESULT_OBJECT("python");
+    fields_of_frame(dbx->session, &frame);
+    fields_of_source(dbx->session, frame.file, frame.line);
+    printf("Python is ");
+    show_place_line(&frame, stdout);
+    show_source_around(dbx, frame.file, frame.line);
+    printf("`frame p%zu` goes there\n", frame.number);
+}
+
 void show_place(struct dbx *dbx, const struct frame_info *frame)
 {
     fields_of_focus(dbx->session);
@@ -203,6 +217,10 @@ void show_place(struct dbx *dbx, const struct frame_info *frame)
     const char *caller = session_focused_caller(dbx->session);
     if (!caller) {
         note_missing_source(dbx, frame->file);
+        enum stop_reason reason = session_last_stop(dbx->session)->reason;
+        if (reason != STOP_STEP && reason != STOP_HANDLER &&
+            !session_source_file(dbx->session, frame->file))
+            show_python_caller(dbx);
         return;
     }
     struct source_position position = session_source_position(dbx->session);
@@ -227,6 +245,8 @@ static void append_details(struct buffer *line, const struct frame_info *frame)
 
 char *show_frame_label(const struct frame_info *frame)
 {
+    if (frame->kind == FRAME_PYTHON)
+        return string_format("[p%zu]", frame->number);
     return frame->number ? string_format("[%zu]", frame->number) : string_copy("[-]");
 }
 

@@ -55,6 +55,8 @@ static void name_stack(struct session *session, int number, const struct backtra
     result_text("problem", error ? error->message : backtrace->problem);
     if (backtrace->gap_index)
         result_count("left_out", backtrace->left_out);
+    if (backtrace->python_left_out)
+        result_count("python_left_out", backtrace->python_left_out);
     result_list("frames");
 }
 
@@ -63,9 +65,12 @@ static void print_stack(struct dbx *dbx, struct where_request request, size_t cu
 {
     CLEANUP(backtrace_deinit) struct backtrace backtrace;
     if (!request.stack.count) {
-        request.stack.count = dbx_setting_number(dbx, "stack_max_size");
+        size_t most = dbx_setting_number(dbx, "stack_max_size");
+        request.stack.count = request.stack.only_python ? 0 : most;
         request.stack.outermost = OUTERMOST_SHOWN;
     }
+    if (!request.stack.only_python || !(request.stack.count || request.stack.last_count))
+        request.stack.most_python = dbx_setting_number(dbx, "stack_max_size");
     AUTO_ERROR struct error *error = session_backtrace(dbx->session, &request.stack, &backtrace);
     RESULT_ITEM("threads");
     name_stack(dbx->session, request.stack.thread, &backtrace, error);
@@ -86,6 +91,9 @@ static void print_stack(struct dbx *dbx, struct where_request request, size_t cu
         if (request.with_locals)
             print_locals(dbx, frame);
     }
+    if (backtrace.python_left_out)
+        printf("  (%zu more Python frames are left out; `where -p -10` shows the outermost)\n",
+               backtrace.python_left_out);
     if (backtrace.problem)
         printf("  (the stack ends early: %s)\n", backtrace.problem);
 }
@@ -221,27 +229,11 @@ static struct error *parse_move(struct shell *shell, const struct invocation *ca
                : session_current_frame(session_of(shell), &(struct frame_info){0});
 }
 
-/* Moves by `count` of Python's frames, or as far as there are any. */
-static struct error *move_in_python(struct dbx *dbx, uint64_t count, bool is_up)
+static struct error *move_in_python(struct dbx *dbx, int64_t distance)
 {
-    struct frame_handle start;
-    CLEANUP(backtrace_deinit) struct backtrace backtrace = {0};
-    TRY(session_frame_beyond(dbx->session, 0, false, &start));
-    TRY(session_backtrace(dbx->session,
-                          &(struct backtrace_request){.thread = start.thread, .only_python = true},
-                          &backtrace));
-    const struct frame_info *reached = NULL;
-    for (size_t i = 0, total = backtrace.frames.count; i < total && count > 0; i++) {
-        const struct frame_info *frame = &backtrace.frames.items[is_up ? i : total - 1 - i];
-        if (is_up ? frame->handle.index > start.index : frame->handle.index < start.index) {
-            reached = frame;
-            count--;
-        }
-    }
-    if (!reached && count > 0)
-        return error_of_kind(ERROR_NOT_FOUND, "there is no Python frame further %s",
-                             is_up ? "up" : "down");
-    TRY(session_select_frame(dbx->session, reached ? reached->handle : start));
+    struct frame_handle frame;
+    TRY(session_python_frame_beyond(dbx->session, distance, &frame));
+    TRY(session_select_frame(dbx->session, frame));
     return show_current(dbx);
 }
 
@@ -256,10 +248,9 @@ static struct error *run_move(struct shell *shell, const struct invocation *call
         TRY(parse_move(shell, call, &with_hidden, &word));
     if (word)
         TRY(units_parse_count(word, 0, INT32_MAX, &count));
-    bool is_up = strcmp(call->command->name, "up") == 0;
-    if (in_python)
-        return move_in_python(dbx_of(shell), count, is_up);
-    return move(dbx_of(shell), is_up ? (int64_t)count : -(int64_t)count, with_hidden);
+    int64_t distance = strcmp(call->command->name, "up") == 0 ? (int64_t)count : -(int64_t)count;
+    return in_python ? move_in_python(dbx_of(shell), distance)
+                     : move(dbx_of(shell), distance, with_hidden);
 }
 
 static void print_code_address(struct session *session, const char *label, uint64_t address)
@@ -308,10 +299,13 @@ static struct error *choose_frame(struct shell *shell, const struct invocation *
     if (!word)
         return show_current(dbx);
     bool is_relative = *word == '+' || *word == '-';
-    TRY(units_parse_count(word + is_relative, 0, INT32_MAX, &number));
+    bool is_python = *word == 'p' && text_is_number(word + 1);
+    TRY(units_parse_count(word + (is_relative || is_python), 0, INT32_MAX, &number));
     if (is_relative)
         return move(dbx, *word == '+' ? (int64_t)number : -(int64_t)number, with_hidden);
-    if (error_occurred(session_frame_numbered(dbx->session, number, &frame)))
+    if (is_python)
+        TRY(session_python_frame_numbered(dbx->session, number, &frame));
+    else if (error_occurred(session_frame_numbered(dbx->session, number, &frame)))
         return error_of_kind(ERROR_NOT_FOUND, "there is no frame %s; `where` numbers them from 1",
                              word);
     TRY(session_select_frame(dbx->session, frame));
@@ -334,7 +328,7 @@ static struct error *run_frame(struct shell *shell, const struct invocation *cal
 
 static void complete_where(UNUSED struct shell *shell, struct completion *completion)
 {
-    completion_offer_words(completion, "all full -f -h -l -q -v");
+    completion_offer_words(completion, "all full -f -h -l -p -q -v");
 }
 
 static const struct command commands[] = {
@@ -361,7 +355,8 @@ static const struct command commands[] = {
         .name = "up",
         .arguments = "[-h | -p] [COUNT]",
         .summary = "Move to the caller's frame",
-        .help = "With -h it goes on past main. With -p only Python's frames count.",
+        .help = "With -h it goes on past main. With -p, and from one of Python's frames, only\n"
+                "Python's frames count; otherwise only native ones.",
         .example = "up 2",
         .flags = COMMAND_REPEATS,
         .run = run_move,
@@ -376,7 +371,7 @@ static const struct command commands[] = {
     },
     {
         .name = "frame",
-        .arguments = "[-v] [-h] [NUMBER | +COUNT | -COUNT]",
+        .arguments = "[-v] [-h] [NUMBER | pNUMBER | +COUNT | -COUNT]",
         .summary = "Show the current frame, or choose one by its number in `where`",
         .help = "-v adds its addresses, and where it has saved registers.",
         .example = "frame 3",

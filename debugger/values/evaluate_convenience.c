@@ -158,7 +158,7 @@ static struct error *run_caller(const struct convenience_call *call, uint64_t *r
             else
                 *result = symbols_name_matches(frame_function_name(frame), wanted);
         }
-        frame = frame_skip_hidden(stack_frame(frame->stack, frame->index + 1));
+        frame = frame_skip_hidden(frame_native_caller(frame));
     }
     return NULL;
 }

@@ -282,7 +282,7 @@ const struct frame *frame_native_caller(const struct frame *frame)
 
 const struct frame *stack_native_frame(struct stack *stack, size_t native_index)
 {
-    const struct frame *frame = stack_frame(stack, native_index);
+    const struct frame *frame = stack_frame(stack, MAX(native_index, stack->first_index));
     while (frame && (frame->kind == FRAME_PYTHON || frame->native_index < native_index))
         frame = frame_native_caller(frame);
     return frame;
@@ -291,16 +291,8 @@ const struct frame *stack_native_frame(struct stack *stack, size_t native_index)
 const struct frame *stack_frame_numbered(struct stack *stack, size_t number)
 {
     const struct frame *frame = number ? stack_frame(stack, number - 1) : NULL;
-    while (frame && frame_number(frame) != number)
-        frame = stack_frame(stack, frame->index + 1);
-    return frame;
-}
-
-const struct frame *stack_find_function(struct stack *stack, const char *name)
-{
-    const struct frame *frame = stack_frame(stack, 0);
-    while (frame && !frame_is_named(frame, name))
-        frame = stack_frame(stack, frame->index + 1);
+    while (frame && (frame->kind == FRAME_PYTHON || frame_number(frame) != number))
+        frame = frame_native_caller(frame);
     return frame;
 }
 
@@ -334,7 +326,9 @@ bool frame_is_hidden(const struct frame *frame)
 
 size_t frame_number(const struct frame *frame)
 {
-    return frame_is_hidden(frame) ? 0 : frame->index - frame->hidden_count + 1;
+    if (frame->kind == FRAME_PYTHON)
+        return frame->index - frame->native_index;
+    return frame_is_hidden(frame) ? 0 : frame->native_index - frame->hidden_count + 1;
 }
 
 const struct frame *frame_skip_hidden(const struct frame *frame)

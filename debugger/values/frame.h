@@ -73,10 +73,8 @@ const struct frame *frame_native_caller(const struct frame *frame);
 /* The native frame with that `native_index`, or NULL. */
 const struct frame *stack_native_frame(struct stack *stack, size_t native_index);
 
-/* The frame with that frame_number(), or NULL. */
+/* The native frame with that frame_number(), or NULL. */
 const struct frame *stack_frame_numbered(struct stack *stack, size_t number);
-/* The innermost frame of the function `name`, or NULL. */
-const struct frame *stack_find_function(struct stack *stack, const char *name);
 
 /* Once stack_frame() has returned NULL: why the stack ends early, or NULL if it is whole. */
 const char *stack_problem(const struct stack *stack);
@@ -90,7 +88,7 @@ bool frame_is_named(const struct frame *frame, const char *name);
 /* Whether it is in one of cdbx's own libraries, which are not shown to the user. */
 bool frame_is_hidden(const struct frame *frame);
 
-/* The number that the user sees. Frames that are not hidden count from 1; a hidden one has 0. */
+/* What the user sees: native frames count from 1, and so do Python's. A hidden one has 0. */
 size_t frame_number(const struct frame *frame);
 /* `frame`, or if that is hidden its nearest caller that is not, if there is one. Accepts NULL. */
 const struct frame *frame_skip_hidden(const struct frame *frame);

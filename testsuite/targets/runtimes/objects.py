@@ -75,7 +75,7 @@ def stop_here(item, shared):
     reordered = Table.__new__(Table)
     reordered.size, reordered.name = 5, "r"
     point = collections.namedtuple("Point", "x y")(1, 2)
-    huge, long_text, giant = list(range(1_000_000)), "x" * 1_000_000, 1 << 1_000_000
+    huge, long_text, giant = list(range(100_000)), "x" * 1_000_000, 1 << 1_000_000
     wide = deep = []
     for _ in range(50):
         wide, deep = [wide] * 100, [deep]
