@@ -206,8 +206,8 @@ static const char *push_inlined_ends(struct span_planning *planning, span_hook_a
         struct span_site end = new_site(planning);
         end.copy = begin->copy;
         reason = find_frame(symbols, *address, &end) ? reason : no_frame;
-        push_hook(hooks, (struct probe_point){.address = *address}, PROBE_ENTRY_SPAN_END, end,
-                  NULL);
+        push_hook(hooks, (struct probe_point){*address, .moment = PROBE_REACHED},
+                  PROBE_ENTRY_SPAN_END, end, NULL);
     }
     struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
     size_t count = symbols_resolve(symbols, place->address, frames);
@@ -241,7 +241,7 @@ static void push_begin(struct span_planning *planning, span_hook_array *hooks,
                        const struct symbols_place *place, struct span_site site)
 {
     AUTO_BUFFER struct buffer label = {0};
-    struct probe_point body = {.address = place->address};
+    struct probe_point body = {place->address, .moment = PROBE_REACHED};
     compile_label(planning, place, &label);
     bool is_later = label.size && !place->is_inlined && place->address != place->entry;
     site.flags |= (planning->span->is_watched ? SPAN_IS_WATCHED : 0) |
@@ -291,7 +291,7 @@ static const char *plan_until(struct span_planning *planning, const struct symbo
         {place->entry, .moment = PROBE_CALLED}, PROBE_ENTRY_SPAN_EVENT, &site, sizeof site};
     site.event = SPAN_EVENT_UNTIL;
     if (place->is_inlined)
-        hook.point = (struct probe_point){.address = place->address};
+        hook.point = (struct probe_point){place->address, .moment = PROBE_REACHED};
     enum probe_refusal refusal = probe_object_add(planning->object, &hook, 1);
     return refusal ? probe_refusal_text(refusal) : NULL;
 }

@@ -33,6 +33,7 @@ enum probe_moment {
     PROBE_AFTER,  /* when the instruction has run and the next one follows */
     /* In place of the instruction, which may be a system call. Its window ends there if it can. */
     PROBE_INSTEAD,
+    PROBE_REACHED, /* like PROBE_BEFORE, but ahead of a breakpoint on the instruction */
 };
 
 struct probe_point {

@@ -113,6 +113,7 @@ static void add_instruction(struct plan_emission *out, const struct probe_instru
     uint64_t address = each->address;
     if (add_hooks(out, address, PROBE_CALLED, address))
         ARRAY_PUSH(&out->loop_heads, (struct code_label){address, code->bytes.size});
+    add_hooks(out, address, PROBE_REACHED, address);
     if (code->has_gates) {
         add_row(out, PROBE_ROW_GATE, address);
         probe_machine_add_gate(code);

@@ -270,6 +270,19 @@ def test_debugger_times_the_processes_that_it_debugs(probes, mode, count):
     assert report("-limit", 1, "-spans", "test.1.er")["rows"][0]["count"] == count
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("function, shape, all_labels", [("leap", "jumps", "12356"),
+                                                         ("stir", "inlined", "123")])
+def test_breakpoint_on_a_function_sees_its_span_and_label(function, shape, all_labels, level):
+    """Neither a call nor a step from there may pass the probes a second time."""
+    session = cdbx(build("timed/shapes.c", level),
+                   f"collector span {function} -label number enable; stop in {function}; "
+                   f"run {shape}; analyze spans; print descend(2); stepi; cont; next; delete all; "
+                   "cont")
+    assert re.search(rf" {function} +1\n", session.out), session.out
+    assert "".join(sorted(labels() + labels("unfinished"))) == all_labels
+
+
 def test_spans_come_and_go_at_stops_while_threads_are_inside_them():
     program = build("timed/shapes.c")
     rounds = "collector span tick span descend; cont; collector span off; cont; " * 4

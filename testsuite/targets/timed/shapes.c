@@ -232,6 +232,18 @@ static void plugins(void)
     }
 }
 
+static inline __attribute__((always_inline)) void stir(long number)
+{
+    sink += number;
+    sink ^= descend(1);
+}
+
+static void inlined(void)
+{
+    for (volatile long number = 1; number <= 3; number++)
+        stir(number);
+}
+
 static void deep(void)
 {
     descend(3000);
@@ -285,7 +297,7 @@ int main(int argc, char **argv)
                   {"hundred", hundred}, {"killed", killed},
                   {"plugins", plugins}, {"deep", deep},
                   {"many", many},       {"hardened", hardened},
-                  {"server", server}};
+                  {"server", server},   {"inlined", inlined}};
     for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof *shapes; i++)
         if (strcmp(argv[1], shapes[i].name) == 0)
             shapes[i].run();
