@@ -15,6 +15,10 @@
 #define NEW_THREAD_NS (100 * NS_PER_MS)
 /* Shorter than any tick. */
 #define NEW_THREAD_INTERVAL_NS (100 * NS_PER_US)
+/* A sample that takes this long is slow. See take_sample(). */
+#define SLOW_SAMPLE_NS (500 * NS_PER_US)
+
+enum { RUN_PER_SAMPLING = 3 };
 
 /* Under the global lock, and valid while the thread is enrolled. */
 struct clock_thread {
@@ -22,7 +26,10 @@ struct clock_thread {
     bool has_timer;
     /* The thread itself also changes these two without the lock. */
     _Atomic bool is_new, has_sample;
-    struct system_share system; /* only the handler uses it */
+    /* Only the handler uses these. */
+    struct system_share system;
+    bool was_slow;        /* the last sample, by the wall clock */
+    uint64_t earliest_ns; /* the thread's CPU time before which a slow sample has no successor */
 };
 
 HOOKS_DEFINE_STATE_OF(clock)
@@ -94,6 +101,8 @@ static void create_timer(struct library_thread *thread)
     state->is_new = false;
     state->has_sample = false;
     state->system = (struct system_share){0};
+    state->was_slow = false;
+    state->earliest_ns = 0;
     if (engine == CONTROL_CLOCK_OFF)
         return;
     if (handover_is_granted()) {
@@ -173,8 +182,15 @@ static const ucontext_t *skip_unstarted_handlers(const ucontext_t *context)
     }
 }
 
+/* A very deep stack can take longer to read than the interval, which would leave the thread no time
+ * to run. So after a slow sample the thread runs RUN_PER_SAMPLING times as long before the next. */
 static void take_sample(struct library_thread *thread, const ucontext_t *context)
 {
+    struct clock_thread *state = clock_of(thread);
+    uint64_t used_before_ns = state->was_slow ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    if (state->was_slow && used_before_ns < state->earliest_ns)
+        return;
+    uint64_t start_ns = clock_now_ns();
     uint32_t stack = NODE_ROOT;
     bool is_wanted = library_is_recording();
     if (is_wanted) {
@@ -188,7 +204,9 @@ static void take_sample(struct library_thread *thread, const ucontext_t *context
     uint64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct record_clock sample = {.stack = stack,
                                   .cpu_ns = control_thread_claim_cpu(thread->slot, used_ns)};
-    struct clock_thread *state = clock_of(thread);
+    if (state->was_slow)
+        state->earliest_ns = used_ns + RUN_PER_SAMPLING * (used_ns - used_before_ns);
+    state->was_slow = time_ns - start_ns >= SLOW_SAMPLE_NS;
     if (state->is_new && !atomic_exchange(&state->has_sample, true)) {
         sample.part = CLOCK_PART_FIRST;
         sample.tick_ns = library.control.settings.clock_tick_ns;
