@@ -24,8 +24,9 @@ def bench_cpu_profile():
 
 
 def compare_with_memray(work, env):
+    """memray is quickest without compression, although our time includes ours."""
     python = conda_tool("py-spy", "python3")
-    peer = [python, "-m", "memray", "run", "-q", "-f", "-o", "peer"]
+    peer = [python, "-m", "memray", "run", "-q", "-f", "--no-compress", "-o", "peer"]
     figures = alternate(times=2, bare=lambda: wall_seconds(python, SCRIPT, env=env),
                         ours=lambda: wall_seconds(*COLLECT, "-H", "on", python, SCRIPT, env=env),
                         peer=lambda: wall_seconds(*peer, SCRIPT, env=env))
