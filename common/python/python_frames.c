@@ -29,7 +29,8 @@ WALK enum python_walk take_frame(struct python_walker *walk, uint64_t *address, 
         .anchor = anchor};
     /* Unchecked memory is known to be sound, and the code's type would cost a cache miss. */
     if (!frame.code ||
-        (reader->read && python_word(reader, frame.code + layout->object_type) != reader->interpreter->code_type) ||
+        (reader->read &&
+         python_word(reader, frame.code + layout->object_type) != reader->interpreter->code_type) ||
         !python_read(reader, *address + layout->frame_previous, address, sizeof *address))
         return PYTHON_BROKEN;
     walk->frames[walk->count++] = frame;
@@ -158,6 +159,22 @@ enum python_walk python_read_frames(const struct python_reader *reader, uint64_t
     if (reader->read)
         return walk_thread((struct python_walker){*reader, thread, frames, 0, capacity}, count);
     return walk_thread((struct python_walker){own, thread, frames, 0, capacity}, count);
+}
+
+enum python_walk python_read_outer_frames(const struct python_reader *reader, uint64_t high,
+                                          struct python_frame *frames, size_t capacity,
+                                          size_t *count)
+{
+    enum python_walk status = PYTHON_WHOLE;
+    size_t added = python_has_subinterpreters(reader) ? *count : 0;
+    for (; status == PYTHON_WHOLE && added > 0 && frames[*count - 1].anchor < high;
+         *count += added) {
+        uint64_t thread = python_find_thread(reader, frames[*count - 1].anchor + 1, high);
+        if (!thread)
+            break;
+        status = python_read_frames(reader, thread, frames + *count, capacity - *count, &added);
+    }
+    return status;
 }
 
 size_t python_splice(uint64_t *addresses, const uint64_t *sps, size_t native_count,

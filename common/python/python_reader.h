@@ -105,6 +105,21 @@ enum python_walk {
 enum python_walk python_read_frames(const struct python_reader *reader, uint64_t thread,
                                     struct python_frame *frames, size_t capacity, size_t *count);
 
+/* Whether the process has subinterpreters. The newest interpreter heads the list, and the next word
+ * points to the main one. */
+static inline bool python_has_subinterpreters(const struct python_reader *reader)
+{
+    const struct python_interpreter *python = reader->interpreter;
+    uint64_t head = python->runtime + python->layout.runtime_interpreters;
+    return python_word(reader, head) != python_word(reader, head + sizeof head);
+}
+
+/* Where one interpreter calls another, each has its own thread state on the same native stack. This
+ * appends to the `count` frames of a whole walk those of the states further out, up to `high`. */
+enum python_walk python_read_outer_frames(const struct python_reader *reader, uint64_t high,
+                                          struct python_frame *frames, size_t capacity,
+                                          size_t *count);
+
 /* Given the stack pointers of a native frame and of its caller, how many of the `count` Python
  * frames at `frames` that native frame runs. Ask for each native frame, from the innermost. */
 static inline size_t python_frames_run_by(const struct python_frame *frames, size_t count,

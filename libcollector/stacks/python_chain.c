@@ -53,16 +53,20 @@ static bool is_alive(const struct python_reader *reader, uint64_t thread)
     return thread && (!finalizer || finalizer == thread);
 }
 
-/* Fills `fresh`, and returns how many frames it holds. */
+/* Fills `fresh`, and returns how many frames it holds. Unless `high` is 0, they include those of
+ * the calling interpreters below that address. */
 static size_t read_frames(struct python_chain *chain, const struct python_reader *reader,
-                          uint64_t thread)
+                          uint64_t thread, uint64_t high)
 {
     enum python_walk status = PYTHON_TOO_DEEP;
     size_t count = 0;
     while (status == PYTHON_TOO_DEEP && count < PYTHON_MOST_FRAMES && is_alive(reader, thread) &&
-           region_reserve(&chain->fresh, (count + 1) * sizeof(struct python_frame)))
-        status = python_read_frames(reader, thread, chain->fresh.base,
-                                    chain->fresh.size / sizeof(struct python_frame), &count);
+           region_reserve(&chain->fresh, (count + 1) * sizeof(struct python_frame))) {
+        size_t capacity = chain->fresh.size / sizeof(struct python_frame);
+        status = python_read_frames(reader, thread, chain->fresh.base, capacity, &count);
+        if (high && status == PYTHON_WHOLE)
+            status = python_read_outer_frames(reader, high, chain->fresh.base, capacity, &count);
+    }
     if (status == PYTHON_BROKEN)
         count = 0;
     chain->is_cut = status == PYTHON_TOO_DEEP && count > 0;
@@ -92,11 +96,13 @@ static size_t find_frames(struct python_chain *chain, struct python_reader *read
     *reader = can_read_unchecked(request)
                   ? (struct python_reader){.interpreter = &request->python->interpreter}
                   : python_presence_checked_reader(request->python, &chain->probe);
-    size_t count = read_frames(chain, reader, noted_thread(reader, request));
+    bool may_nest = python_has_subinterpreters(reader);
+    size_t count = may_nest ? 0 : read_frames(chain, reader, noted_thread(reader, request), 0);
     if (LIKELY(count > 0))
         return count;
     *reader = python_presence_checked_reader(request->python, &chain->probe);
-    return read_frames(chain, reader, python_find_thread(reader, request->low, request->high));
+    return read_frames(chain, reader, python_find_thread(reader, request->low, request->high),
+                       request->high);
 }
 
 static const struct python_known_function *find_function(struct python_chain *chain,

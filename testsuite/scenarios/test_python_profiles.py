@@ -177,6 +177,13 @@ def test_time_off_the_cpu_has_python_stacks(name, rights):
                   ("<Waiting-for-GIL>", "e.offcpu_lock")])
 
 
+def test_a_blocked_subinterpreter_has_the_frames_of_its_caller_too():
+    record_waits(["cdbx-collect", *OFFCPU, python("debian"), TARGETS / "python_hazards.py",
+                  "subinterpreter"], [("inner", "i.offcpu_io")])
+    rows = functions()
+    assert rows["subinterpreter"]["i.offcpu_io"] >= rows["inner"]["i.offcpu_io"]
+
+
 def test_input_and_output_have_python_stacks():
     collect("-i", "on", python("debian"), "-c", "import os\ndef short(): os.write(1, b'a' * 3)\n"
             "def long(): os.write(1, b'a' * 50)\nfor each in [short, long] * 4: each()")

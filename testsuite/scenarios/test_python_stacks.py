@@ -99,6 +99,20 @@ def test_moments_at_which_frames_are_hard_to_read(name, hazard, blocks, depth):
         assert sum(frame.startswith("recurse at") for frame in row["stack"]) == depth
 
 
+@pytest.mark.parametrize("name", [name for name in ALL if not name.endswith("t")])
+def test_a_subinterpreters_frames_stand_under_those_that_called_it(name):
+    collect("-H", "on", "-A", "off", python(name), HAZARDS, "subinterpreter")
+    [row] = [row for row in report("-limit", "none", "-allocs", "test.1.er")["rows"][1:]
+             if 70005 < row["mean_bytes"] < 70100]
+    assert [name for name, _, _ in python_frames(row["stack"])] == [
+        "inner", "<module>", "subinterpreter", "<module>"]
+
+
+def test_a_thread_goes_on_although_its_stack_takes_longer_to_read_than_the_interval():
+    done = collect("-p", "1", "-A", "off", python("debian"), HAZARDS, "busy_and_deep")
+    assert done.out == "done\n"
+
+
 def test_a_stack_that_is_too_deep_is_marked_as_cut():
     collect("-H", "on", "-A", "off", python("debian"), HAZARDS, "too_deep")
     rows = functions("test.1.er", "-frames", "python")

@@ -22,6 +22,29 @@ def too_deep() -> None:
     recurse(70000, 70002)
 
 
+def busy_and_deep() -> None:
+    """No two neighbouring frames have the same code, so each sample reads every one's names."""
+    def ping(depth: int) -> None:
+        if depth:
+            return pong(depth - 1)
+        for _ in range(2000000):
+            pass
+
+    def pong(depth: int) -> None:
+        ping(depth)
+
+    sys.setrecursionlimit(100000)
+    ping(30000)
+
+
+def subinterpreter() -> None:
+    module = __import__("_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
+    other = module.create()
+    module.run_string(other, "import os\ndef inner(): os.read(0, 1); return bytearray(70005)\n"
+                      "kept = inner()")
+    module.destroy(other)
+
+
 def daemons() -> None:
     """They allocate without the GIL while the interpreter frees their states."""
     def work() -> None:

@@ -129,13 +129,16 @@ static bool read_remote(void *context, uint64_t address, void *into, size_t size
 typedef ARRAY(struct python_frame) python_frame_array;
 
 static enum python_walk read_frames(const struct python_reader *reader, uint64_t thread,
-                                    python_frame_array *frames)
+                                    uint64_t high, python_frame_array *frames)
 {
     enum python_walk status = PYTHON_TOO_DEEP;
     for (size_t capacity = FIRST_CAPACITY;
          status == PYTHON_TOO_DEEP && capacity <= PYTHON_MOST_FRAMES; capacity *= 4) {
         ARRAY_RESIZE(frames, capacity);
         status = python_read_frames(reader, thread, frames->items, capacity, &frames->count);
+        if (status == PYTHON_WHOLE)
+            status =
+                python_read_outer_frames(reader, high, frames->items, capacity, &frames->count);
     }
     return status;
 }
@@ -145,12 +148,14 @@ static enum python_walk find_frames(const struct python_reader *reader, struct b
                                     python_frame_array *frames)
 {
     uint64_t low = stack->sps[0], high = stack->sps[stack->count - 1];
-    if (stack->thread_state && read_frames(reader, stack->thread_state, frames) == PYTHON_WHOLE &&
+    if (stack->thread_state && !python_has_subinterpreters(reader) &&
+        read_frames(reader, stack->thread_state, high, frames) == PYTHON_WHOLE &&
         frames->count > 0 && frames->items[0].anchor >= low && frames->items[0].anchor < high)
         return PYTHON_WHOLE;
     frames->count = 0;
     stack->thread_state = python_find_thread(reader, low, high);
-    return stack->thread_state ? read_frames(reader, stack->thread_state, frames) : PYTHON_WHOLE;
+    return stack->thread_state ? read_frames(reader, stack->thread_state, high, frames)
+                               : PYTHON_WHOLE;
 }
 
 static uint64_t define(struct task_python *python, const struct python_function *function,
