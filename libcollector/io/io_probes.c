@@ -101,10 +101,14 @@ IO_INLINE bool begin_quickly(struct library_thread *thread, const struct probe_f
                              struct io_pending *call)
 {
     const struct io_thread *io = io_of(thread);
+    if (UNLIKELY(events_halted(thread->stream.events))) {
+        atomic_fetch_add_explicit(&thread->stream.events->events_dropped, 1, memory_order_relaxed);
+        return true;
+    }
     struct io_descriptors descriptors =
         io_descriptors_of(io_call_row(call->call)->subject, call->arguments);
-    if (may_have_argument(call) || !io_is_named(io, descriptors.descriptor) ||
-        !io_is_named(io, descriptors.source))
+    if (!has_room(&thread->stream) || may_have_argument(call) ||
+        !io_is_named(io, descriptors.descriptor) || !io_is_named(io, descriptors.source))
         return false;
     return begin_if_stack_is_known(thread, frame, call, descriptors);
 }
@@ -233,14 +237,14 @@ APART void begin_any_call(const struct probe_frame *frame, bool is_routine, uint
         forget_left_call(io_of(thread), frame->registers[UNWIND_SP]);
     if (!is_wanted(frame, is_routine, number))
         return;
-    struct quick_hold hold;
+    quick_hold hold;
     if (LIKELY(!is_stranger(thread) && hold_quickly(&hold, thread))) {
         struct io_pending *call = next_pending(io_of(thread), frame, is_routine, number);
         is_begun = !call->call || !library_is_recording() || begin_quickly(thread, frame, call);
         io_of(thread)->depth += is_begun;
         if (UNLIKELY(is_begun && renames(call)))
             forget_names(call);
-        release_quickly(&hold);
+        release_quickly(&hold, thread);
     }
     if (UNLIKELY(!is_begun))
         begin_otherwise(frame, is_routine, number);
@@ -329,21 +333,39 @@ APART void end_any_call(struct library_thread *thread, const struct probe_frame 
     int64_t result = machine_probed_result(frame);
     struct span_moment end = {0};
     bool is_ended = false;
-    struct quick_hold hold;
+    quick_hold hold;
     if (LIKELY(hold_quickly(&hold, thread))) {
         const struct io_pending *call = find_pending(io_of(thread), frame);
         if (LIKELY(call && call->start_ns))
             end = read_clock(thread);
-        is_ended = !call || has_plain_result(call, result);
+        is_ended = !call || (has_plain_result(call, result) &&
+                             (!call->start_ns || has_room(&thread->stream)));
         if (LIKELY(call && is_ended)) {
             if (LIKELY(call->start_ns))
                 write_end(thread, call, plain_result(call, result), end);
             pop_pending(thread, call, result);
         }
-        release_quickly(&hold);
+        release_quickly(&hold, thread);
     }
     if (UNLIKELY(!is_ended))
         call_out(run_slowly, &(struct slow_step){end_slowly, frame, .end = end});
+}
+
+/* The call, if it is a read or a write that takes only a descriptor; or IO_CALL_NONE. */
+IO_INLINE enum io_call_number transfer_of_system_call(uint64_t number)
+{
+    static const uint8_t calls[] = {
+#define IO_CALL(number, name, family, subject)                                                     \
+    [SYS_##name] =                                                                                 \
+        IO_FAMILY_##family <= IO_FAMILY_SEND && IO_SUBJECT_##subject == IO_SUBJECT_DESCRIPTOR      \
+            ? (number)                                                                             \
+            : IO_CALL_NONE,
+#define IO_OLD_CALL(...)
+#include "common/format/io_calls.def"
+#undef IO_CALL
+#undef IO_OLD_CALL
+    };
+    return LIKELY(number < sizeof calls) ? calls[number] : IO_CALL_NONE;
 }
 
 /* Reads and writes on a descriptor are nearly all calls. This is begin_any_call with only what they
@@ -352,53 +374,69 @@ IO_INLINE bool begin_transfer(struct library_thread *thread, const struct probe_
                               bool is_routine, uint64_t number)
 {
     struct io_thread *io = io_of(thread);
-    enum io_call_number call = io_call_of_system_call(number);
-    const struct io_call_row *row = io_call_row(call);
+    enum io_call_number call = transfer_of_system_call(number);
     uint64_t arguments[MACHINE_CALL_ARGUMENTS];
     machine_probed_arguments(frame, is_routine, arguments);
     uint32_t code = io_descriptor_code(arguments[0]);
-    struct quick_hold hold;
-    if (UNLIKELY(row->subject != IO_SUBJECT_DESCRIPTOR || row->family > IO_FAMILY_SEND ||
-                 io->depth || library.has_raw_threads || !library_is_recording() ||
-                 !hold_quickly(&hold, thread)))
+    quick_hold hold;
+    if (UNLIKELY(!call) || UNLIKELY(io->depth) || UNLIKELY(library.has_raw_threads) ||
+        UNLIKELY(!library_is_recording()) || UNLIKELY(!hold_quickly(&hold, thread)))
         return false;
     io->pending[0].sp = frame->registers[UNWIND_SP];
     io->pending[0].call = (uint8_t)call;
     io->pending[0].renaming = IO_RENAMES_NOTHING;
     io->pending[0].is_transfer = true;
     bool is_begun =
-        LIKELY(io_is_named(io, code)) &&
+        has_room(&thread->stream) && LIKELY(io_is_named(io, code)) &&
         begin_if_stack_is_known(thread, frame, io->pending, (struct io_descriptors){code, 0});
     io->depth = is_begun;
-    release_quickly(&hold);
+    release_quickly(&hold, thread);
     return is_begun;
 }
 
-/* The probe's data says whether it is at a call of glibc's cancellable routine. */
+IO_INLINE void begin_call(const struct probe_frame *frame, bool is_routine)
+{
+    uint64_t number = machine_probed_number(frame, is_routine);
+    struct library_thread *thread = library_thread;
+    if (UNLIKELY(!thread) || UNLIKELY(!begin_transfer(thread, frame, is_routine, number)))
+        begin_any_call(frame, is_routine, number);
+}
+
+/* The probe's data says whether it is at a call of glibc's cancellable routine. Each kind of site
+ * has its own copy of the code, in which the places of the arguments are constants. */
 void io_before_call(struct probe_frame *frame)
 {
     if (UNLIKELY((library_peek_mode() & IO_OFF) || library_depth))
         return;
-    bool is_routine = *(const bool *)probe_frame_data(frame);
-    uint64_t number = machine_probed_number(frame, is_routine);
-    struct library_thread *thread = library_thread;
-    if (UNLIKELY(!thread || !begin_transfer(thread, frame, is_routine, number)))
-        begin_any_call(frame, is_routine, number);
+    if (*(const bool *)probe_frame_data(frame))
+        begin_call(frame, true);
+    else
+        begin_call(frame, false);
+}
+
+/* The counterpart of begin_transfer. */
+IO_INLINE bool end_transfer(struct library_thread *thread, const struct probe_frame *frame)
+{
+    struct io_thread *io = io_of(thread);
+    quick_hold hold;
+    if (UNLIKELY(!io->pending[0].is_transfer || io->pending[0].sp != frame->registers[UNWIND_SP] ||
+                 !hold_quickly(&hold, thread)))
+        return false;
+    /* The depth is read only now, as a handler's fork may have given the thread a new stream. */
+    bool is_ended = LIKELY(io->depth == 1) && has_room(&thread->stream);
+    if (is_ended) {
+        struct control_thread *slot = thread->slot;
+        write_end(thread, io->pending, machine_probed_result(frame), read_clock(thread));
+        io->depth = 0;
+        atomic_store_explicit(&slot->io_start_ns, 0, memory_order_relaxed);
+    }
+    release_quickly(&hold, thread);
+    return is_ended;
 }
 
 void io_after_call(struct probe_frame *frame)
 {
     struct library_thread *thread = library_thread;
-    if (UNLIKELY(!thread || io_of(thread)->depth == 0))
-        return;
-    struct io_thread *io = io_of(thread);
-    struct quick_hold hold;
-    if (UNLIKELY(io->depth != 1 || !io->pending[0].is_transfer ||
-                 io->pending[0].sp != frame->registers[UNWIND_SP] || !hold_quickly(&hold, thread)))
-        return end_any_call(thread, frame);
-    if (LIKELY(io->depth == 1)) /* A handler's fork may have given the thread a new stream. */
-        write_end(thread, io->pending, machine_probed_result(frame), read_clock(thread));
-    io->depth = 0;
-    atomic_store_explicit(&thread->slot->io_start_ns, 0, memory_order_relaxed);
-    release_quickly(&hold);
+    if (LIKELY(thread && io_of(thread)->depth) && UNLIKELY(!end_transfer(thread, frame)))
+        end_any_call(thread, frame);
 }

@@ -61,8 +61,9 @@ static inline void io_forget_name(uint32_t code)
 
 static inline bool io_is_named(const struct io_thread *io, uint32_t code)
 {
-    return code == IO_NO_DESCRIPTOR || (code < io->named.size / sizeof(uint32_t) &&
-                                        ((uint32_t *)io->named.base)[code] == io_generation(code));
+    return (LIKELY(code < io->named.size / sizeof(uint32_t)) &&
+            LIKELY(((uint32_t *)io->named.base)[code] == io_generation(code))) ||
+           UNLIKELY(code == IO_NO_DESCRIPTOR);
 }
 
 /* io_naming.c. These need much stack, and must not be left by a jump. */

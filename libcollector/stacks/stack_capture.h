@@ -45,8 +45,8 @@ stack_capture_quickly(struct library_thread *thread, const struct machine_frame 
                       uint32_t *stack)
 {
     const struct stacks_thread *stacks = stacks_of(thread);
-    return stacks->for_wrappers.code_epoch ==
-               atomic_load_explicit(&objects.epoch, memory_order_acquire) &&
+    return LIKELY(stacks->for_wrappers.code_epoch ==
+                  atomic_load_explicit(&objects.epoch, memory_order_acquire)) &&
            trie_find(&stacks->trie, machine_frame_return(frame).word, stack);
 }
 

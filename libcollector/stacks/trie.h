@@ -55,7 +55,7 @@ static inline struct trie_edge *trie_edge(const struct trie *trie, uint32_t from
     for (uint64_t index = (value + ((uint64_t)from << 21)) * UINT64_C(0x9e3779b97f4a7c15) >> 40;;
          index++) {
         struct trie_edge *edge = &edges[index & trie->edge_mask];
-        if ((edge->from == from && edge->value == value) || edge->run == 0)
+        if ((LIKELY(edge->from == from) && LIKELY(edge->value == value)) || edge->run == 0)
             return edge;
     }
 }
@@ -65,9 +65,9 @@ static inline bool trie_find(const struct trie *trie, const uint64_t *word, uint
 {
     const uint64_t *runs = trie->runs.base;
     const uint32_t *first_branches = trie->first_branches.base;
-    if (trie->edge_count == 0)
+    if (UNLIKELY(trie->edge_count == 0))
         return false;
-    for (uint32_t run = trie_edge(trie, trie_root(word), *word)->run; run != 0;) {
+    for (uint32_t run = trie_edge(trie, trie_root(word), *word)->run; LIKELY(run != 0);) {
         const uint64_t *probe = &runs[run];
         do {
             probe++;
