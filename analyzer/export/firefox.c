@@ -1,17 +1,20 @@
 /* The Firefox Profiler's Gecko format, at a fixed version that the profiler upgrades itself.
  *
  * Its samples have no weights, so a thread's CPU time is written as one sample for each interval:
- * a thread's total is right to within one interval. */
+ * a thread's total is right to within one interval. An I/O metric is written as one sample for each
+ * round amount of it, and each stack's total is right to within that amount. */
 #include "analyzer/export/slices.h"
 #include "analyzer/export/support.h"
 #include "common/clock.h"
 #include "common/table.h"
+#include "common/units.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 
 enum { GECKO_VERSION = 24, INSTANT_MARKER = 0, INTERVAL_MARKER = 1 };
 enum { OTHER_CATEGORY, PROGRAM_CATEGORY, SYSTEM_CATEGORY };
-enum { MOST_CPU_HOURS = 5 };
+enum { MOST_CPU_HOURS = 5, MOST_IO_SAMPLES = 100000 };
 
 #define INTERVAL_NS NS_PER_MS
 
@@ -21,6 +24,7 @@ struct gecko_thread {
     struct table frame_rows, stack_rows;
     ARRAY(struct gecko_sample) samples;
     double unwritten_ns;
+    ARRAY(double) unwritten_io; /* by stack row */
 };
 
 struct gecko_sample {
@@ -32,7 +36,9 @@ struct gecko {
     const struct catalog *catalog;
     const struct stacks *stacks;
     struct gecko_thread *threads;
-    double cpu_ns; /* so far */
+    unsigned metric;
+    double cpu_ns;    /* so far */
+    uint64_t io_step; /* how much of an I/O metric a sample stands for */
 };
 
 static double milliseconds(const struct gecko *gecko, uint64_t time_ns)
@@ -82,6 +88,13 @@ static uint32_t stack_row(const struct gecko *gecko, struct gecko_thread *thread
     return (uint32_t)prefix - 1;
 }
 
+static void add_sample(struct gecko_thread *thread, uint32_t row, uint64_t time_ns)
+{
+    if (thread->samples.count)
+        time_ns = MAX(time_ns, ARRAY_LAST(&thread->samples)->time_ns);
+    ARRAY_PUSH(&thread->samples, (struct gecko_sample){row, time_ns});
+}
+
 static void add_samples(struct gecko *gecko, const struct event *event, double cpu_ns)
 {
     struct gecko_thread *thread = &gecko->threads[event->thread];
@@ -89,11 +102,26 @@ static void add_samples(struct gecko *gecko, const struct event *event, double c
     thread->unwritten_ns += cpu_ns;
     while (thread->unwritten_ns >= INTERVAL_NS / 2.0) {
         thread->unwritten_ns -= INTERVAL_NS;
-        uint64_t time_ns = event->time_ns - (uint64_t)MAX(thread->unwritten_ns, 0);
-        if (thread->samples.count)
-            time_ns = MAX(time_ns, ARRAY_LAST(&thread->samples)->time_ns);
-        ARRAY_PUSH(&thread->samples, (struct gecko_sample){row, time_ns});
+        add_sample(thread, row, event->time_ns - (uint64_t)MAX(thread->unwritten_ns, 0));
     }
+}
+
+/* The samples of a call are spread over its time. */
+static struct error *add_io_event(void *context, const struct event *event)
+{
+    struct gecko *gecko = context;
+    double amount = event_charge_of(event, gecko->metric), step = (double)gecko->io_step;
+    if (amount <= 0 || event->thread == ANY_THREAD)
+        return NULL;
+    struct gecko_thread *thread = &gecko->threads[event->thread];
+    uint32_t row = stack_row(gecko, thread, event->stack);
+    double *unwritten = ARRAY_EXTEND_TO(&thread->unwritten_io, row);
+    *unwritten += amount;
+    uint64_t count = (uint64_t)MIN(*unwritten / step + 0.5, MOST_IO_SAMPLES);
+    *unwritten -= (double)count * step;
+    for (uint64_t i = 0; i < count; i++)
+        add_sample(thread, row, event->start_ns + (event->time_ns - event->start_ns) / count * i);
+    return NULL;
 }
 
 static struct error *add_event(void *context, const struct event *event)
@@ -177,11 +205,24 @@ static void put_thread(const struct gecko *gecko, FILE *output, uint32_t number)
     fputs("]}}", output);
 }
 
+/* The profiler shows this as the profile's name. */
+static char *describe_samples(const struct gecko *gecko)
+{
+    const struct metric *metric = &gecko->catalog->metrics[gecko->metric];
+    if (gecko->metric == METRIC_CPU)
+        return string_copy("cdbx");
+    if (metric->unit == UNIT_NANOSECONDS)
+        return string_format("cdbx: a sample is %s of %s", units_format_time(gecko->io_step).text,
+                             metric->name);
+    return string_format("cdbx: a sample is %" PRIu64 " of %s", gecko->io_step, metric->name);
+}
+
 static void put_profile(const struct gecko *gecko, FILE *output)
 {
+    AUTO_FREE char *product = describe_samples(gecko);
     fprintf(output,
             "{\"meta\":{\"version\":%d,\"interval\":%f,\"startTime\":%f,\"shutdownTime\":null,"
-            "\"processType\":0,\"product\":\"cdbx\",\"stackwalk\":1,\"presymbolicated\":true,"
+            "\"processType\":0,\"product\":\"%s\",\"stackwalk\":1,\"presymbolicated\":true,"
             "\"categories\":["
             "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
             "{\"name\":\"Program\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
@@ -192,7 +233,7 @@ static void put_profile(const struct gecko *gecko, FILE *output)
             "\"data\":[{\"key\":\"name\",\"label\":\"Name\",\"format\":\"string\"}]}]},\n"
             "\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[\n",
             GECKO_VERSION, (double)INTERVAL_NS / NS_PER_MS,
-            (double)export_realtime_ns(gecko->catalog) / NS_PER_MS);
+            (double)export_realtime_ns(gecko->catalog) / NS_PER_MS, product);
     for (uint32_t number = 0; number < gecko->catalog->threads.count; number++)
         put_thread(gecko, output, number);
     fputs("]}\n", output);
@@ -209,15 +250,33 @@ static void gecko_deinit(struct gecko *gecko)
         table_deinit(&thread->frame_rows);
         table_deinit(&thread->stack_rows);
         ARRAY_DEINIT(&thread->samples);
+        ARRAY_DEINIT(&thread->unwritten_io);
     }
     free(gecko->threads);
 }
 
+static struct error *choose_metric(const struct view *view, struct gecko *gecko)
+{
+    const struct metric *metrics = gecko->catalog->metrics;
+    const struct profile *profile;
+    int main_metric = view_main_metric(view);
+    gecko->metric = METRIC_CPU;
+    if (main_metric < 0 || metrics[main_metric].kind != DATA_IO)
+        return metrics[METRIC_CPU].is_recorded
+                   ? NULL
+                   : error_format("the firefox format holds CPU time, and that was not recorded; "
+                                  "speedscope, pprof and perfetto hold the other metrics");
+    TRY(view_profile(view, &profile));
+    gecko->metric = (unsigned)main_metric;
+    gecko->io_step = 1;
+    while (profile->totals[main_metric] / (double)gecko->io_step > MOST_IO_SAMPLES &&
+           gecko->io_step <= UINT64_MAX / 10)
+        gecko->io_step *= 10;
+    return NULL;
+}
+
 static struct error *write_firefox(const struct view *view, FILE *output)
 {
-    if (!analysis_catalog(view->analysis)->metrics[METRIC_CPU].is_recorded)
-        return error_format("the firefox format holds CPU time, and that was not recorded; "
-                            "speedscope, pprof and perfetto hold the other metrics");
     CLEANUP(gecko_deinit)
     struct gecko gecko = {.catalog = analysis_catalog(view->analysis),
                           .stacks = analysis_stacks(view->analysis)};
@@ -227,7 +286,8 @@ static struct error *write_firefox(const struct view *view, FILE *output)
                                                  .frames = json_array(),
                                                  .stacks = json_array(),
                                                  .markers = json_array()};
-    TRY(view_replay(view, 0, add_event, &gecko));
+    TRY(choose_metric(view, &gecko));
+    TRY(view_replay(view, 0, gecko.metric == METRIC_CPU ? add_event : add_io_event, &gecko));
     TRY(slices_replay(view, add_marker, &gecko));
     add_sample_points(&gecko, view);
     put_profile(&gecko, output);
