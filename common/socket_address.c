@@ -30,14 +30,20 @@ static char *describe_inet6(const char *protocol, const struct sockaddr_in6 *add
                          ntohs(address->sin6_port));
 }
 
-/* An abstract name starts with a NUL, for which @ is the usual spelling. */
+/* An abstract name starts with a NUL, and may hold more. The usual spelling of each is @. */
 static char *describe_local(const struct sockaddr_un *address, size_t size)
 {
     int length = (int)size - (int)offsetof(struct sockaddr_un, sun_path);
     if (length <= 0)
         return NULL;
-    return address->sun_path[0] ? string_format("unix %.*s", length, address->sun_path)
-                                : string_format("unix @%.*s", length - 1, address->sun_path + 1);
+    if (address->sun_path[0])
+        return string_format("unix %.*s", length, address->sun_path);
+    char name[sizeof address->sun_path];
+    while (length > 1 && !address->sun_path[length - 1]) /* many programs pad the name */
+        length--;
+    for (int i = 0; i < length; i++)
+        name[i] = address->sun_path[i] ?: '@';
+    return string_format("unix %.*s", length, name);
 }
 
 char *socket_address_describe(const void *address, size_t size, bool is_stream)

@@ -2,6 +2,7 @@
 #include "analyzer/kinds/io_names.h"
 #include "analyzer/model/pass.h"
 #include "common/clock.h"
+#include "common/text.h"
 
 enum {
     NESTING_LIMIT = 8, /* of calls in signal handlers that interrupt calls */
@@ -46,6 +47,7 @@ struct io_reading {
     uint32_t ended[ENDED_THREADS_KEPT];
     size_t ended_count;
     struct io_file no_file, not_open;
+    ARRAY(uint32_t) shown_paths; /* by recorded path, plus one; or 0 */
 };
 
 static const struct kind_reader io_reader;
@@ -79,6 +81,7 @@ static void deinit_reading(void *state)
         deinit_thread(thread);
     ARRAY_DEINIT(&reading->threads);
     ARRAY_DEINIT(&reading->last_threads);
+    ARRAY_DEINIT(&reading->shown_paths);
 }
 
 static void note_descriptor(struct pass *pass, struct io_thread_reading *thread,
@@ -218,6 +221,31 @@ static void count_unended(struct io_thread_reading *thread, unsigned call, int c
     thread->unended_writes += family == IO_FAMILY_WRITE ? change : 0;
 }
 
+/* From version 2.41, glibc's `read` and the like make their system call through two shared helpers.
+ * They are not exported, so they have no names in a stripped library. */
+static uint32_t drop_shared_helpers(struct stack_builder *builder, uint32_t path)
+{
+    enum { HELPERS = 2 };
+    for (unsigned i = 0; i < HELPERS && path > UNATTRIBUTED_PATH; i++) {
+        uint32_t caller = builder->paths.items[path].parent;
+        struct path_end end = stack_builder_path_end(builder, path);
+        if (caller <= UNATTRIBUTED_PATH ||
+            stack_builder_path_object(builder, caller) != end.object ||
+            !(strstr(end.name, "syscall_cancel") || text_starts_with(end.name, "<libc.so.6+")))
+            break;
+        path = caller;
+    }
+    return path;
+}
+
+static uint32_t shown_path(struct pass *pass, uint32_t path)
+{
+    uint32_t *shown = ARRAY_EXTEND_TO(&reading_of(pass)->shown_paths, path);
+    if (UNLIKELY(!*shown))
+        *shown = drop_shared_helpers(&pass->model->builder, path) + 1;
+    return *shown - 1;
+}
+
 static void begin_call(struct pass *pass, struct io_thread_reading *thread,
                        const struct event *event)
 {
@@ -225,7 +253,7 @@ static void begin_call(struct pass *pass, struct io_thread_reading *thread,
     struct begun_call call = {
         .recorded_ns = event->record->time_ns,
         .start_ns = event->time_ns,
-        .path = event->path,
+        .path = shown_path(pass, event->path),
         .call = record->call < IO_CALL_LIMIT ? record->call : IO_CALL_NONE,
     };
     call.subject = name_subject(pass, thread, record->descriptor, call.call);

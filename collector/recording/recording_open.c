@@ -32,7 +32,7 @@ static struct error *check_obstacle(const struct recording *recording)
     if (settings_need_library(settings))
         return error_of_kind(
             ERROR_UNAVAILABLE,
-            "cannot load " LIBRARY_NAME " into %s: %s. Heap, lock and MPI tracing "
+            "cannot load " LIBRARY_NAME " into %s: %s. Heap, lock, I/O and MPI tracing "
             "and thread analysis need it; turn them off to profile from outside%s",
             name, obstacle,
             symbols_is_go(recording->program.symbols)

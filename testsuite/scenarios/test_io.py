@@ -187,6 +187,53 @@ def test_descriptors_that_are_inherited_duplicated_and_reused():
     assert "\033" not in run("cdbx-print", "-io", TEST).out
 
 
+def test_descriptors_that_change_hands():
+    Path("script.py").write_text("""
+import ctypes, os, socket, threading
+def create(name): return os.open(name, os.O_CREAT | os.O_WRONLY)
+first = create("first")
+os.write(first, bytes(1))
+ctypes.CDLL(None).closefrom(first)
+assert os.memfd_create("second") == first
+os.write(first, bytes(2))
+other = threading.Thread(target=lambda: (os.close(first), os.memfd_create("third")))
+other.start(), other.join()
+os.write(first, bytes(4))
+ours, theirs = socket.socketpair()
+name = b"%d\\0end" % os.getpid()
+if not os.fork():
+    os.dup2(create("fourth"), first)
+    os.write(first, bytes(8))
+    server, client = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
+    server.bind(b"\\0" + name), server.listen(), client.connect(b"\\0" + name)
+    socket.send_fds(theirs, [b"m"], [client.fileno(), server.fileno()])
+    os._exit(0)
+os.wait()
+os.write(socket.recv_fds(ours, 1, 2)[1][0], bytes(16))
+os.write(first, bytes(32))
+""")
+    trace(sys.executable, "-BIS", "script.py")
+    assert {re.sub(r"\d+", "", name): row["iowritebytes"]
+            for name, row in by_name(io_report()["rows"]).items() if row["iowritebytes"]} == {
+        "first": 1, "/memfd:second": 2, "/memfd:third": 36, "fourth": 8, "unix @@end": 16,
+        "socket:[]": 1}
+
+
+def test_a_static_program_is_refused():
+    done = run("cdbx-collect", "-i", "on", build("io/habits.c", "-static"), status=1)
+    assert "statically linked" in done.err and "I/O" in done.err
+
+
+def test_calls_after_the_size_limit_are_counted_as_dropped():
+    count = 300_000
+    trace("-L", 1, "dd", "if=/dev/zero", "of=/dev/null", "bs=1", f"count={count}")
+    shown = io_report()
+    files = by_name(shown["rows"])
+    recorded = files["/dev/zero"]["ioreadcnt"] + files["/dev/null"]["iowritecnt"]
+    dropped = int(re.search(r"(\d+) were dropped", str(shown["warnings"]))[1])
+    assert 0 < recorded < count and 2 * count <= recorded + dropped < 2 * count + 1000
+
+
 def test_a_child_of_vfork_leaves_its_parents_names_alone():
     trace(build("awkward/io_vfork.c", "-pthread"))
     files = by_name(io_report()["rows"])

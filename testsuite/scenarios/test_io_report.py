@@ -91,6 +91,33 @@ def test_every_export_takes_the_metrics(day, form):
         assert b"fsync /data/table" in written
 
 
+@pytest.mark.parametrize("settings, name, counts", [
+    (["-sort", "i.ioreadbytes"], "1 of ioreadbytes", {"load": 900, "save": 0}),
+    (["-sort", "i.ioothertime"], "ioothertime", {"load": 0, "save": 50000}),
+    ([], "a sample is", None)])
+def test_firefox_has_samples_of_an_io_metric_without_cpu_time(settings, name, counts):
+    story = io_story()
+    call(story, "main load", READ, DISK, 1, 900)
+    call(story, "main save", FSYNC, DISK, 50)
+    run("cdbx-print", *settings, "-export", "firefox", "out", story.save(TEST))
+    written = json.loads(Path("out").read_text())
+    [thread] = written["threads"]
+    frames, stacks = thread["frameTable"]["data"], thread["stackTable"]["data"]
+    leaves = [thread["stringTable"][frames[stacks[stack][1]][0]].split()[0]
+              for stack, _, _ in thread["samples"]["data"]]
+    assert name in written["meta"]["product"] and leaves
+    assert counts in (None, {each: leaves.count(each) for each in ("load", "save")})
+
+
+def test_the_cost_is_the_calls_own_and_not_that_of_glibcs_shared_helpers():
+    story = io_story()
+    call(story, "main read __syscall_cancel __internal_syscall_cancel", READ, DISK, 1, 7)
+    call(story, "main recv __syscall_cancel", READ, DISK, 1, 5)
+    story.save(TEST)
+    assert {name: row["e.ioreadbytes"] for name, row in functions().items()} == {
+        "<Total>": 12, "main": 0, "read": 7, "recv": 5}
+
+
 def test_gprofng_reads_the_metrics(day):
     need("gprofng")
     run("cdbx-print", "-export", "gprofng", "theirs.er", TEST)
