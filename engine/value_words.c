@@ -149,7 +149,7 @@ static void read_python_object(const struct value *value, size_t limit,
     struct python_heap heap;
     struct python_object object;
     result->is_object = true;
-    if (error_occurred(value_as_integer(value, &result->address)) ||
+    if (error_occurred(value_read(value, &result->address, sizeof result->address)) ||
         !python_heap_init(&heap, value->context->process) ||
         !python_object_read(&heap, result->address, &object))
         result->kind = CONTENTS_UNAVAILABLE;
