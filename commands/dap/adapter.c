@@ -5,6 +5,7 @@
 #include "commands/dap/adapter_state.h"
 #include "commands/dbx/skip_commands.h"
 #include "commands/dbx/stops.h"
+#include "commands/shell/system_shell.h"
 #include "commands/shell/terminal.h"
 #include "common/clock.h"
 #include "engine/running.h"
@@ -139,6 +140,23 @@ static bool is_interrupted(void *context)
     return request->is_cancelled;
 }
 
+/* The event loop stands still while a command of the system's shell runs. One that no request waits
+ * for is ended only with the session, since a handler's `sh` should survive a pause. */
+static bool cancels_system_command(void *context)
+{
+    struct adapter *adapter = context;
+    const struct active_request *request = adapter->request;
+    const struct client_link *link = &adapter->link;
+    client_link_receive(&adapter->link);
+    watch_slow_request(adapter);
+    console_text_send(adapter);
+    for (size_t index = link->first; index < link->queue.count; index++)
+        if (ends_run(&link->queue.items[index]))
+            return true;
+    return gives_up(adapter) || has_client_gone(adapter) ||
+           (request && !request->is_answered && request->is_cancelled);
+}
+
 static struct error *check_request(const struct adapter *adapter, const json_t *message,
                                    const struct request_type *type)
 {
@@ -247,6 +265,7 @@ static struct error *prepare(struct adapter *adapter)
                                   .shows_places = true};
     adapter->input_source =
         loop_add_descriptor(session_loop(dbx->session), adapter->link.input, on_input, adapter);
+    system_shell_set_cancel(dbx->shell, cancels_system_command, adapter);
     skip_commands_at_terminal(dbx);
     debug_console_add_commands(adapter);
     return target_streams_open(adapter) ?: target_streams_connect(adapter, NULL);

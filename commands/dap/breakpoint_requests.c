@@ -31,6 +31,13 @@ static struct error *draft_instruction(const json_t *asked, struct handler_draft
     return NULL;
 }
 
+/* gdb's adapter takes FILE:LINE for a function. */
+static bool names_line(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+}
+
 struct error *breakpoint_requests_draft(struct adapter *adapter,
                                         struct client_breakpoint *breakpoint,
                                         struct handler_draft *draft)
@@ -39,8 +46,9 @@ struct error *breakpoint_requests_draft(struct adapter *adapter,
         return draft_line(adapter, breakpoint, &draft->request);
     if (breakpoint->group == BREAKPOINTS_INSTRUCTION)
         return draft_instruction(breakpoint->asked, draft);
+    const char *name = field_text(breakpoint->asked, "name");
     const char *text =
-        handler_draft_keep(draft, string_format("in %s", field_text(breakpoint->asked, "name")));
+        handler_draft_keep(draft, string_format("%s %s", names_line(name) ? "at" : "in", name));
     return handler_syntax_parse(adapter->session, text, draft);
 }
 

@@ -16,7 +16,7 @@ static const struct exception_filter {
     bool is_default;
 } filters[] = {
     {"throw", "C++ throw", "Stop where an exception is thrown",
-     .condition_hint = "A type, such as std::bad_alloc"},
+     .condition_hint = "The exact type, such as std::bad_alloc"},
     {"panic", "Rust panic", "Stop where a thread panics", .is_default = true},
     {"signal", "Signals", "Stop when a signal arrives. A crash stops the program in any case",
      .condition_hint = "Signals, such as USR1 PIPE", .is_default = true},
@@ -76,6 +76,10 @@ struct error *exception_filters_draft(const json_t *asked, struct handler_draft 
         return error_of_kind(ERROR_NOT_FOUND, "there is no filter \"%s\"", name);
     if (strcmp(name, "signal") == 0)
         return parse_signals(condition ?: "", (bool[NSIG]){0});
+    /* Other adapters take a list here, which as the name of one type would never match. */
+    if (strcmp(name, "throw") == 0 && condition && condition[strcspn(condition, ",<(")] == ',')
+        return error_of_kind(
+            ERROR_USAGE, "name one type; for another, enter \"stop throw TYPE\" in the console");
     const char *text = handler_draft_keep(
         draft, string_format("%s %s", name, condition ?: filter->usual_condition ?: ""));
     draft->request.is_unlisted = filter->is_default;

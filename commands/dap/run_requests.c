@@ -9,7 +9,8 @@
 static struct error *need_started(const struct adapter *adapter)
 {
     if (adapter->view == VIEW_NOT_STARTED)
-        return error_of_kind(ERROR_STATE, "the program has not been started");
+        return error_of_kind(ERROR_STATE, "the program has not been started; that takes \"launch\" "
+                                          "or \"attach\", and \"configurationDone\"");
     return adapter->view == VIEW_ENDED ? error_of_kind(ERROR_STATE, "the program has ended") : NULL;
 }
 

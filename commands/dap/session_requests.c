@@ -18,7 +18,8 @@
 
 #define COMMON_SHAPE                                                                               \
     "program?text cwd?text stopOnEntry?flag commands?texts collect?flag followForks?flag"
-#define LAUNCH_SHAPE COMMON_SHAPE " args?texts env?object console?text noDebug?flag"
+#define GDB_STOP_FLAG "stopAtBeginningOfMainSubprogram"
+#define LAUNCH_SHAPE COMMON_SHAPE " args?texts console?text noDebug?flag " GDB_STOP_FLAG "?flag"
 #define ATTACH_SHAPE COMMON_SHAPE " coreFile?text"
 
 static void put_capabilities(json_t *body)
@@ -103,12 +104,33 @@ static char *find_file(const struct adapter *adapter, const char *path)
                                                                           : string_copy(path);
 }
 
-static struct error *set_environment(struct adapter *adapter, json_t *variables)
+/* Adds the variables of `env`, which lldb-dap's users write as a list, to the object `out`. */
+static struct error *read_environment(const json_t *arguments, json_t *out)
+{
+    json_t *given = field_value(arguments, "env"), *item;
+    size_t index;
+    json_object_update(out, given);
+    json_array_foreach(given, index, item) {
+        const char *text = json_string_value(item), *sign = text ? strchr(text, '=') : NULL;
+        if (!sign)
+            return error_of_kind(ERROR_USAGE, "in \"env\", item %zu must be \"NAME=VALUE\"",
+                                 index + 1);
+        AUTO_FREE char *name = string_copy_part(text, (size_t)(sign - text));
+        field_put(out, name, json_string(sign + 1));
+    }
+    return json_is_array(given) ? NULL : fields_check(arguments, "env?object");
+}
+
+static struct error *set_environment(struct adapter *adapter, const json_t *arguments)
 {
     struct launch *launch = session_launch(adapter->session);
+    json_auto_t *earlier = json_object();
+    json_auto_t *variables = json_object();
     const char *name;
     json_t *value;
-    json_object_foreach(field_value(adapter->configuration.arguments, "env"), name, value)
+    TRY(read_environment(adapter->configuration.arguments, earlier));
+    TRY(read_environment(arguments, variables));
+    json_object_foreach(earlier, name, value)
         launch_set_variable(launch, name, getenv(name));
     json_object_foreach(variables, name, value) {
         if (!*name || strchr(name, '=') || !(json_is_string(value) || json_is_null(value)))
@@ -136,7 +158,7 @@ static struct error *load_program(struct adapter *adapter, const json_t *argumen
     ARRAY_PUSH(&list, NULL);
     if (words || field_value(adapter->configuration.arguments, "args"))
         session_set_arguments(session, list.items, NULL, 0);
-    TRY(set_environment(adapter, field_value(arguments, "env")));
+    TRY(set_environment(adapter, arguments));
     return target_streams_connect(adapter, field_text(arguments, "console"));
 }
 
@@ -226,7 +248,8 @@ static struct error *run_program(struct adapter *adapter, bool stops)
 static struct error *start(struct adapter *adapter)
 {
     struct debug_configuration *configuration = &adapter->configuration;
-    bool stops = field_flag(configuration->arguments, "stopOnEntry") &&
+    bool stops = (field_flag(configuration->arguments, "stopOnEntry") ||
+                  field_flag(configuration->arguments, GDB_STOP_FLAG)) &&
                  !field_flag(configuration->arguments, "noDebug");
     bool has_run = adapter->view != VIEW_NOT_STARTED;
     if (!configuration->arguments || !configuration->is_done)

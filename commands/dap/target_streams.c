@@ -14,57 +14,33 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <termios.h>
 #include <unistd.h>
 
 #define TERMINAL_WAIT_NS (60 * NS_PER_S)
 
-/* One turn of the loop sends one event, and a flush at most the largest that a pipe can hold. */
-enum { EVENT_BYTES = 1 << 16, MOST_FLUSHED_EVENTS = 16, TERMINAL_POLL_MS = 100 };
+enum { TERMINAL_POLL_MS = 100 };
 
-/* Returns whether there may be more. A pseudo-terminal passes data on from a work queue, which
- * poll() waits for. */
-static bool send_some(struct output_stream *stream, bool is_final)
+static void send_stream(struct output_stream *stream, bool is_final)
 {
     struct buffer *unsent = &stream->unsent;
-    char bytes[EVENT_BYTES];
-    ssize_t size;
-    while (unsent->size < EVENT_BYTES &&
-           poll(&(struct pollfd){stream->channel.reader, POLLIN, 0}, 1, 0) > 0 &&
-           (size = read(stream->channel.reader, bytes, sizeof bytes)) > 0)
-        buffer_append(unsent, bytes, (size_t)size);
-    bool is_full = unsent->size >= EVENT_BYTES;
-    size_t kept = is_final && !is_full ? 0 : utf8_unfinished_size(unsent->bytes, unsent->size);
-    if (unsent->size > kept) {
-        adapter_send_output(stream->adapter, stream->category, unsent->bytes, unsent->size - kept);
-        memmove(unsent->bytes, unsent->bytes + unsent->size - kept, kept);
-        buffer_truncate(unsent, kept);
-    }
-    return is_full;
+    child_pipe_read(&stream->channel, unsent);
+    size_t kept = is_final ? 0 : utf8_unfinished_size(unsent->bytes, unsent->size);
+    if (unsent->size == kept)
+        return;
+    adapter_send_output(stream->adapter, stream->category, unsent->bytes, unsent->size - kept);
+    memmove(unsent->bytes, unsent->bytes + unsent->size - kept, kept);
+    buffer_truncate(unsent, kept);
 }
 
 static void on_output(void *stream)
 {
-    send_some(stream, false);
+    send_stream(stream, false);
 }
 
 void target_streams_flush(struct adapter *adapter)
 {
     for (size_t index = 0; index < COUNT_OF(adapter->streams.outputs); index++)
-        for (int count = 0; count < MOST_FLUSHED_EVENTS; count++)
-            if (!send_some(&adapter->streams.outputs[index], !session_pid(adapter->session)))
-                break;
-}
-
-/* The bytes go through as they are written, with no carriage returns added. */
-static struct error *open_raw_terminal(struct child_pipe *channel)
-{
-    struct termios modes;
-    TRY(terminal_relay_open_pair(&channel->reader, &channel->writer));
-    tcgetattr(channel->writer, &modes);
-    cfmakeraw(&modes);
-    tcsetattr(channel->writer, TCSANOW, &modes);
-    return NULL;
+        send_stream(&adapter->streams.outputs[index], !session_pid(adapter->session));
 }
 
 struct error *target_streams_open(struct adapter *adapter)
@@ -72,8 +48,7 @@ struct error *target_streams_open(struct adapter *adapter)
     static const char *const categories[] = {"stdout", "stderr"};
     for (size_t index = 0; index < COUNT_OF(categories); index++) {
         struct output_stream *stream = &adapter->streams.outputs[index];
-        if (index > 0 || error_occurred(open_raw_terminal(&stream->channel)))
-            TRY(child_pipe_open(&stream->channel));
+        TRY((index == 0 ? child_pipe_open_terminal : child_pipe_open)(&stream->channel));
         stream->adapter = adapter;
         stream->category = categories[index];
         loop_add_descriptor(session_loop(adapter->session), stream->channel.reader, on_output,

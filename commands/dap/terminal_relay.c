@@ -1,5 +1,6 @@
 #include "commands/dap/terminal_relay.h"
 
+#include "commands/shell/child_pipe.h"
 #include "common/file.h"
 
 #include <errno.h>
@@ -19,18 +20,6 @@ struct relay {
     char keys[PIPE_BUF]; /* that the new terminal has had no room for */
     size_t key_count;
 };
-
-struct error *terminal_relay_open_pair(int *master, int *slave)
-{
-    int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    *master = posix_openpt(flags);
-    if (*master >= 0 && unlockpt(*master) == 0 && (*slave = open(ptsname(*master), flags)) >= 0)
-        return NULL;
-    struct error *error = error_system(errno, "cannot make a pseudo-terminal");
-    descriptor_cleanup(master);
-    *master = -1;
-    return error;
-}
 
 static void copy_size(int master)
 {
@@ -107,7 +96,7 @@ struct error *terminal_relay_run(const char *path)
     AUTO_CLOSE int master = -1;
     int slave = -1;
     struct termios modes;
-    TRY(terminal_relay_open_pair(&master, &slave));
+    TRY(child_pipe_open_pair(&master, &slave));
     bool is_terminal = tcgetattr(STDIN_FILENO, &modes) == 0;
     if (!is_terminal) {
         tcgetattr(slave, &modes);

@@ -10,6 +10,3 @@
 /* Writes the name of the new terminal to the FIFO at `path`. Returns once that has been closed by
  * its reader, and nothing has the new terminal open. */
 MUST_USE struct error *terminal_relay_run(const char *path);
-
-/* A new pseudo-terminal. Both ends close on exec. */
-MUST_USE struct error *terminal_relay_open_pair(int *master, int *slave);

@@ -312,28 +312,24 @@ static void show_death(struct dbx *dbx, const struct session_event *event)
                                                     : "");
 }
 
-/* The end of the run is shown as a stop, and a command that ends a process says so itself. */
+/* The end of the run is shown as a stop, and a command that ends or detaches says so itself. */
 static void show_end(struct dbx *dbx, const struct session_event *event)
 {
     const struct stop *how = event->stop;
     bool is_last = session_process_after(dbx->session, 0) == 0;
     if (!session_has_family(dbx->session) || (is_last && event->process == 1) ||
-        (session_state(dbx->session) != SESSION_RUNNING) ||
+        session_state(dbx->session) != SESSION_RUNNING || how->reason == STOP_DETACHED ||
         (how->reason != STOP_KILLED && !dbx_setting_is_on(dbx, "output_process_events")))
         return;
-    RESULT_EVENT(how->reason == STOP_EXITED || how->reason == STOP_KILLED ? "process_exited"
-                                                                          : "process_detached");
+    RESULT_EVENT("process_exited");
     name_event_process(event);
-    if (how->reason == STOP_EXITED || how->reason == STOP_KILLED)
-        fields_of_stop(how);
+    fields_of_stop(how);
     show_name(stdout, event->process, event->pid);
     if (how->reason == STOP_EXITED)
         printf(" exited with code %d\n", how->exit_code);
-    else if (how->reason == STOP_KILLED)
+    else
         printf(" terminated by signal %s (%s)\n", signals_name(how->signal.si_signo).text,
                signals_cause(&how->signal));
-    else
-        printf(" runs free\n");
 }
 
 static void show_arrival(struct dbx *dbx, const struct session_event *event)

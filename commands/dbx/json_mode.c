@@ -66,7 +66,7 @@ struct error *json_mode_start(struct dbx *dbx, bool keeps_input)
     struct launch *launch = session_launch(dbx->session);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct target_stream *stream = &mode->streams[i];
-        TRY(child_pipe_open(&stream->channel));
+        TRY((i == 0 ? child_pipe_open_terminal : child_pipe_open)(&stream->channel));
         stream->name = names[i];
         launch->streams[STDOUT_FILENO + i] = stream->channel.writer;
         loop_add_descriptor(session_loop(dbx->session), stream->channel.reader, send_output, mode);

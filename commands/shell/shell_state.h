@@ -102,6 +102,8 @@ struct shell {
     struct repeat_state repeat;
     bool pages, is_paging;
     int system_input;
+    bool (*cancels_system)(void *context); /* see system_shell_set_cancel() */
+    void *cancel_context;
     bool echo;
     bool keeps_going;
     bool has_failed;    /* an error was reported and passed over */

@@ -5,16 +5,22 @@
 #include "commands/shell/shell_state.h"
 #include "commands/shell/standard_output.h"
 #include "commands/shell/terminal.h"
+#include "common/clock.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_RUN = 127 };
 
-enum { MOST_CAPTURED_BYTES = 16 << 20, CAPTURE_CHECK_MS = 5 };
+enum { MOST_CAPTURED_BYTES = 16 << 20, CHECK_PERIOD_MS = 5 };
+
+/* The time that any command has to finish, and that a cancelled one has to clean up. */
+#define PATIENCE_NS (250 * NS_PER_MS)
+#define GRACE_NS NS_PER_S
 
 struct system_request {
     const char *command;
@@ -40,9 +46,38 @@ static struct error *start_shell(struct shell *shell, const struct system_reques
                                  pid_t *child)
 {
     *child = fork();
+    /* Both processes do this, as either may run first. */
+    if (*child >= 0 && shell->cancels_system)
+        setpgid(*child, *child);
     if (*child == 0)
         become_system_shell(shell, request);
     return *child < 0 ? error_system(errno, "cannot start a shell") : NULL;
+}
+
+void system_shell_set_cancel(struct shell *shell, bool (*is_cancelled)(void *context),
+                             void *context)
+{
+    shell->cancels_system = is_cancelled;
+    shell->cancel_context = context;
+}
+
+static struct error *wait_unless_cancelled(struct shell *shell, pid_t child, int *status)
+{
+    uint64_t start_ns = clock_now_ns(), deadline_ns = 0;
+
+    for (pid_t ended; (ended = waitpid(child, status, WNOHANG)) != child;
+         poll(NULL, 0, CHECK_PERIOD_MS)) {
+        if (ended < 0)
+            return error_system(errno, "cannot wait for the shell");
+        if (deadline_ns && clock_now_ns() > deadline_ns) {
+            kill(-child, SIGKILL);
+        } else if (!deadline_ns && clock_now_ns() - start_ns > PATIENCE_NS &&
+                   shell->cancels_system(shell->cancel_context)) {
+            kill(-child, SIGTERM);
+            deadline_ns = clock_now_ns() + GRACE_NS;
+        }
+    }
+    return deadline_ns ? error_of_kind(ERROR_INTERRUPTED, "interrupted") : NULL;
 }
 
 static struct error *run_plainly(struct shell *shell, const struct system_request *request,
@@ -51,6 +86,8 @@ static struct error *run_plainly(struct shell *shell, const struct system_reques
     pid_t child;
 
     TRY(start_shell(shell, request, &child));
+    if (shell->cancels_system)
+        return wait_unless_cancelled(shell, child, status);
     if (TEMP_FAILURE_RETRY(waitpid(child, status, 0)) < 0)
         return error_system(errno, "cannot wait for the shell");
     return NULL;
@@ -64,7 +101,7 @@ static struct error *collect_output(pid_t child, const struct child_pipe channel
     struct pollfd waits[] = {{channels[0].reader, POLLIN, 0}, {channels[1].reader, POLLIN, 0}};
 
     for (pid_t ended = 0; !ended;) {
-        poll(waits, COUNT_OF(waits), CAPTURE_CHECK_MS);
+        poll(waits, COUNT_OF(waits), CHECK_PERIOD_MS);
         if ((ended = waitpid(child, status, WNOHANG)) < 0)
             return error_system(errno, "cannot wait for the shell");
         for (size_t i = 0; i < COUNT_OF(waits); i++) {

@@ -8,6 +8,11 @@
  */
 struct error *system_shell_run(struct shell *shell, const char *command, int input, int *status);
 
+/* For a user who has no Ctrl-C. `is_cancelled` is called often while a slow command runs, and once
+ * it returns true the command's process group is ended. */
+void system_shell_set_cancel(struct shell *shell, bool (*is_cancelled)(void *context),
+                             void *context);
+
 /* Whether the status is the one for a command that is missing or cannot be executed. */
 bool system_shell_could_not_run(int status);
 

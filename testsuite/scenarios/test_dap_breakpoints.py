@@ -225,8 +225,9 @@ def test_filters_that_make_no_sense_are_not_verified(tour):
     client = dap.load(tour)
     assert {each["filter"] for each in client.capabilities["exceptionBreakpointFilters"]} >= {
         "throw", "panic", "signal", "sanitizer", "heapsize", "lockwait", "deadlock", "slow"}
-    refused = client.set_filters(other=None, signal="NOPE", heapsize="much", slow=None)
-    assert [(each["verified"], each["reason"]) for each in refused] == [(False, "failed")] * 4
+    refused = client.set_filters(other=None, signal="NOPE", heapsize="much", slow=None,
+                                 throw="int, long")
+    assert [(each["verified"], each["reason"]) for each in refused] == [(False, "failed")] * 5
 
 
 def test_throws():

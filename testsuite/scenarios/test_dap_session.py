@@ -174,6 +174,8 @@ def test_a_launch_that_fails_says_why_and_may_be_tried_again(tour):
             ({"program": "tour", "cwd": "nowhere"}, "cannot enter"),
             ({"program": "tour", "args": "a b"}, '"args" must be an array of strings'),
             ({"program": "tour", "env": {"A": 1}}, 'in "env", "A"'),
+            ({"program": "tour", "env": ["A=1", "B"]}, 'in "env", item 2'),
+            ({"program": "tour", "env": "A=1"}, '"env" must be an object'),
             ({"program": "tour", "console": "window"}, '"console" must be'),
             ({"program": "tour", "sourceMap": ["a"]}, '"sourceMap" must be'),
             ({"program": "tour", "commands": ["frobnicate"]}, "frobnicate")]:
@@ -182,6 +184,38 @@ def test_a_launch_that_fails_says_why_and_may_be_tried_again(tour):
     assert "2147483646" in client.refusal("attach", pid=2147483646)
     dap.load("tour", client=client, stopOnEntry=True).start("entry")
     assert client.top()["line"] == line_of(TOUR, "START OF MAIN")
+
+
+def test_the_spellings_of_gdb_and_lldb(tour):
+    client = dap.load(tour, "show", "x", env=["SET=a=b", "HOME="],
+                      stopAtBeginningOfMainSubprogram=True)
+    client.set_functions(f"tour.c:{line_of(TOUR, 'END OF MAIN')}")
+    client.start("entry")
+    client.resume("continue", "breakpoint")
+    assert client.top()["line"] == line_of(TOUR, "END OF MAIN")
+    client.ask("restart", arguments={"program": str(tour), "args": ["show", "y"], "noDebug": True})
+    assert client.exit_code() == 3
+    assert client.output() == (f"x|a=b||{Path.cwd()}\n"
+                               f"y|(null)|{os.environ.get('HOME', '(null)')}|{Path.cwd()}\n")
+
+
+@pytest.mark.parametrize("ending", ["cancel", "disconnect", "vanish"])
+def test_a_command_of_the_systems_shell_can_be_ended(tour, ending):
+    client = dap.load(tour, stopOnEntry=True)
+    client.start("entry")
+    trap = "trap '' TERM; " if ending == "cancel" else ""
+    Path("slow").write_text(f"{trap}sleep 1000 & echo $! > new; mv new pid; wait\n")
+    running = client.send("evaluate", expression="sh . ./slow", context="repl")
+    wait_until(Path("pid").exists)
+    if ending == "cancel":
+        client.ask("cancel", requestId=running)
+        assert client.response(running)["message"] == "cancelled"
+        assert client.run_to_end() == 3
+    elif ending == "disconnect":
+        client.ask("disconnect")
+    else:
+        client.process.stdin.close()
+    wait_until(lambda: not is_alive(int(Path("pid").read_text())))
 
 
 def test_stop_on_entry_without_symbols(tour):

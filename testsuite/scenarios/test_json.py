@@ -158,6 +158,15 @@ def test_the_output_of_the_systems_shell_is_bounded(program):
     assert len(shell["stdout"]) == 16 << 20 and shell["truncated"]
 
 
+def test_a_line_that_is_not_flushed_comes_before_the_stop(program):
+    stream = batch(program, "stop in twice; run unflushed")
+    assert output(before(stream, "stopped")) == b"ready\nnot flushed\n"
+
+
+def test_the_terminal_for_output_has_a_size():
+    assert output(batch("/bin/sh", "run -c 'stty size <&1'")) == b"24 80\n"
+
+
 def test_a_flood_arrives_whole_and_before_its_stop(program):
     stream = batch(program, "stop in twice; run flood; call flood()")
     assert output(before(stream, "stopped")) == b"ready\n" + FLOOD
@@ -364,6 +373,19 @@ def test_the_comings_and_goings_of_processes(program):
     assert events(stream, "process_executed")[0]["program"] == str(program)
     [death] = events(batch("/bin/sh", f"run -c '{program} crash; :'"), "child_killed")
     assert death["signal"] == "SEGV"
+
+
+def test_attaching_to_a_process_and_its_child(program):
+    shell = background("/bin/sh", "-c", f"{program} later > /dev/null; :", stderr=subprocess.PIPE)
+    assert shell.stderr.readline() == "careful\n"
+    stream = objects("--batch", "-c",
+                     f"dbxenv follow_fork_mode both; attach {shell.pid}; detach 2; detach")
+    [child] = events(stream, "process_attached")
+    assert (child["process"], child["parent"]) == (2, 1)
+    assert os.readlink(f"/proc/{child['pid']}/exe") == str(program.resolve())
+    assert [each["pids"] for each in replies(stream)[-2:]] == [[child["pid"]], [shell.pid]]
+    Path("go").touch()
+    assert shell.wait() == 0 and Path("survived").exists()
 
 
 def test_the_far_end_of_a_deep_stack_has_its_arguments_as_text(program):

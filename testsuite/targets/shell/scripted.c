@@ -118,6 +118,8 @@ int main(int argc, char **argv)
     allocate();
     puts("ready");
     fflush(stdout);
+    if (strcmp(mode, "unflushed") == 0)
+        puts("not flushed");
     fputs("careful\n", stderr);
     if (strcmp(mode, "threads") == 0 || strcmp(mode, "crash") == 0)
         start_threads();
