@@ -145,7 +145,7 @@ static void warn_of_readings(struct wakeups *wakeups, uint64_t time_ns)
                  .text = "threads that competed for a CPU were often switched between the kernel's "
                          "ticks, as they are when they read their CPU clocks, so the signal engine "
                          "may give too large a share to the longer stretches between readings; use "
-                         "the ring engine, or fewer threads");
+                         "fewer threads, or the ring engine unless you need Python's frames");
 }
 
 static void warn_if_in_doubt(void *state, uint64_t time_ns)
