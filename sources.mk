@@ -975,6 +975,8 @@ analyzer_sources = \
 	analyzer/model/filter.h \
 	analyzer/model/frame_choice.c \
 	analyzer/model/frame_choice.h \
+	analyzer/model/function_choice.c \
+	analyzer/model/function_choice.h \
 	analyzer/model/group.c \
 	analyzer/model/group.h \
 	analyzer/model/heap_change.c \
@@ -1078,6 +1080,9 @@ analyzer_sources = \
 	analyzer/reports/functions.c \
 	analyzer/reports/gate.c \
 	analyzer/reports/gate.h \
+	analyzer/reports/growth.c \
+	analyzer/reports/growth_history.c \
+	analyzer/reports/growth_history.h \
 	analyzer/reports/header.c \
 	analyzer/reports/heap.c \
 	analyzer/reports/heap_sites.c \
@@ -1338,19 +1343,26 @@ dap_sources = \
 	commands/dap/variable_lists.c
 
 print_sources = \
+	commands/print/browser.c \
+	commands/print/browser.h \
 	commands/print/csv_printer.c \
 	commands/print/file_commands.c \
 	commands/print/interpreter.c \
 	commands/print/interpreter.h \
 	commands/print/interpreter_state.h \
 	commands/print/json_printer.c \
+	commands/print/newest_experiment.c \
+	commands/print/newest_experiment.h \
 	commands/print/printers.h \
 	commands/print/report_commands.c \
+	commands/print/screen_text.c \
+	commands/print/screen_text.h \
 	commands/print/selection_commands.c \
 	commands/print/setting_commands.c \
 	commands/print/staging.c \
 	commands/print/staging.h \
-	commands/print/text_printer.c
+	commands/print/text_printer.c \
+	commands/print/watch_command.c
 
 trace_sources = \
 	commands/trace/arguments.c \

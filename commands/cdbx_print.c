@@ -7,23 +7,27 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "usage: cdbx-print [-COMMAND [ARGUMENT]]... EXPERIMENT|GROUP...\n"
-    "Prints reports on experiments. Commands run from left to right, so settings go\n"
-    "first; each may be cut to a unique prefix. With no report, it prompts.\n"
+    "usage: cdbx-print [-COMMAND [ARGUMENT]]... [EXPERIMENT|GROUP]...\n"
+    "Prints reports on experiments, by default the newest in this folder. Commands\n"
+    "run from left to right, but settings after the last report run first. Each may\n"
+    "be cut to a unique prefix. With no report, it prompts.\n"
     "\n"
     "  cdbx-print -limit 20 -functions -callers-callees -calltree test.1.er\n"
     "  cdbx-print -sample_select 3 -lines test.1.er\n"
     "  cdbx-print -compare on -fail_above 10 -functions before.er after.er\n"
     "  cdbx-print -export html profile.html test.1.er\n"
+    "  cdbx-print -open\n"
+    "  cdbx-print -watch 2 -functions\n"
     "\n"
     "Reports:    header overview functions callers-callees calltree lines pcs objects\n"
-    "            source disasm asm threads processes samples statistics allocs leaks\n"
-    "            heap locks io spans mpi races deadlocks advice metric_list\n"
+    "            source disasm asm threads processes programs samples statistics\n"
+    "            allocs leaks growth heap locks io spans mpi races deadlocks advice\n"
+    "            metric_list watch\n"
     "Selections: thread_select process_select rank_select sample_select span_select\n"
-    "            time_select focus\n"
+    "            time_select focus exclude\n"
     "Settings:   metrics sort limit printmode external compare fail_above pathmap\n"
     "            frames viewmode\n"
-    "Files:      export outfile appendfile script add_exp\n"
+    "Files:      export open outfile appendfile script add_exp\n"
     "`cdbx-print -help COMMAND` explains one.\n";
 
 struct command_line {
@@ -69,18 +73,17 @@ static struct error *run(struct print_interpreter *interpreter, struct view *vie
                          const struct command_line *line, int *status)
 {
     struct shell *shell = print_interpreter_shell(interpreter);
-    if (!line->experiments.count && !line->commands.count)
-        return error_format("name an experiment, as in `cdbx-print -functions test.1.er`; "
-                            "--help says more");
+    const struct words *commands = &line->commands;
+    print_interpreter_stand_alone(interpreter);
     for (int i = 0; i < line->experiments.count; i++)
         TRY(view_add_experiment(view, line->experiments.items[i]));
-    TRY(print_interpreter_plan(interpreter, line->commands.count, line->commands.items));
-    TRY(print_interpreter_run_words(interpreter, line->commands.count, line->commands.items));
-    TRY(print_interpreter_warn_of_late_settings(interpreter, line->commands.count,
-                                                line->commands.items));
+    TRY(print_interpreter_plan(interpreter, commands->count, commands->items));
+    TRY(print_interpreter_run_line(interpreter, commands->count, commands->items));
     TRY(print_interpreter_conclude(interpreter));
     if (!print_interpreter_has_reported(interpreter) && !shell_is_quitting(shell) &&
-        line->experiments.count) {
+        (line->experiments.count ||
+         print_interpreter_only_sets(interpreter, commands->count, commands->items))) {
+        TRY(print_interpreter_need_experiment(interpreter));
         bool has_succeeded = shell_interact(shell);
         if (!isatty(STDIN_FILENO)) {
             *status = !has_succeeded;

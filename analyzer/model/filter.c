@@ -1,18 +1,20 @@
 #include "analyzer/model/filter.h"
 
+#include "analyzer/model/function_choice.h"
+
 void filter_init(struct filter *filter, struct model *model, const struct selection *selection,
                  event_visitor *visit, void *context)
 {
-    *filter = (struct filter){.model = model,
-                              .has_windows = selection_has_windows(selection),
-                              .changes_stacks = selection->focus || selection->hide_external ||
-                                                selection->shows_recorded_stacks ||
-                                                selection->frames != FRAMES_MIXED,
-                              .choice.frames = selection->frames,
-                              .visit = visit,
-                              .context = context};
+    *filter = (struct filter){
+        .model = model,
+        .has_windows = selection_has_windows(selection),
+        .changes_stacks = selection_has_functions(selection) || selection->hide_external ||
+                          selection->shows_recorded_stacks || selection->frames != FRAMES_MIXED,
+        .choice.frames = selection->frames,
+        .visit = visit,
+        .context = context};
     selection_copy(&filter->selection, selection);
-    ARRAY_PUSH(&filter->stacks, (struct filtered_stack){ROOT_STACK, !selection->focus});
+    ARRAY_PUSH(&filter->stacks, (struct filtered_stack){ROOT_STACK, 0});
 }
 
 void filter_deinit(struct filter *filter)
@@ -20,17 +22,17 @@ void filter_deinit(struct filter *filter)
     selection_deinit(&filter->selection);
     frame_choice_deinit(&filter->choice);
     ARRAY_DEINIT(&filter->stacks);
-    ARRAY_DEINIT(&filter->is_focus);
+    ARRAY_DEINIT(&filter->roles);
 }
 
-static bool is_focus(struct filter *filter, uint32_t function)
+static unsigned roles_of(struct filter *filter, uint32_t function)
 {
     const struct stacks *stacks = &filter->model->builder.stacks;
-    while (filter->is_focus.count <= function)
-        ARRAY_PUSH(&filter->is_focus,
-                   function_is_called(&stacks->functions.items[filter->is_focus.count],
-                                      filter->selection.focus));
-    return filter->is_focus.items[function];
+    while (filter->roles.count <= function) {
+        const struct function *next = &stacks->functions.items[filter->roles.count];
+        ARRAY_PUSH(&filter->roles, function_choice_roles(&filter->selection, next));
+    }
+    return filter->roles.items[function];
 }
 
 /* A parent has a lower number than its child, so each answer follows from an earlier one. */
@@ -40,8 +42,7 @@ static struct filtered_stack filter_stack(struct filter *filter, uint32_t wanted
     for (uint32_t number = filter->stacks.count; number <= wanted; number++) {
         struct stack_node stack = builder->stacks.stacks.items[number];
         struct filtered_stack result = filter->stacks.items[stack.parent];
-        result.has_focus = result.has_focus ||
-                           is_focus(filter, builder->stacks.frames.items[stack.frame].function);
+        result.roles |= roles_of(filter, builder->stacks.frames.items[stack.frame].function);
         result.shown = filter->selection.hide_external
                            ? stack_builder_call_folded(builder, result.shown, stack.frame)
                            : number;
@@ -62,7 +63,7 @@ static bool take_path(struct filter *filter, uint32_t *path)
         filter_stack(filter, frame_choice_apply(&filter->choice, builder, stack)).shown;
     if (filter->selection.hide_external || filter->selection.frames != FRAMES_MIXED)
         *path = stack_builder_path_of(builder, shown);
-    return filter_stack(filter, stack).has_focus;
+    return function_choice_takes_roles(&filter->selection, filter_stack(filter, stack).roles);
 }
 
 bool filter_block(struct filter *filter, uint32_t process, struct block *block)
@@ -107,13 +108,13 @@ struct error *filter_visit(void *context, const struct event *original)
     struct event event = *original;
     struct block block;
     struct lock_wait wait;
-    bool has_focus = take_path(filter, &event.path) || original->path == ROOT_PATH;
+    bool is_stack_taken = take_path(filter, &event.path) || original->path == ROOT_PATH;
     if (event.released) {
         block = *event.released;
         event.released = &block;
         if (!filter_block(filter, event.process, &block))
             return NULL;
-    } else if (!has_focus || (filter->has_windows && !take_time(filter, &event))) {
+    } else if (!is_stack_taken || (filter->has_windows && !take_time(filter, &event))) {
         return NULL;
     }
     if (event.wait) {

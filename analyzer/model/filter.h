@@ -8,7 +8,7 @@
 
 struct filtered_stack {
     uint32_t shown;
-    bool has_focus;
+    unsigned roles; /* enum function_role */
 };
 
 struct filter {
@@ -17,7 +17,7 @@ struct filter {
     bool has_windows, changes_stacks;
     struct frame_choice choice;
     ARRAY(struct filtered_stack) stacks; /* as far as they have been needed */
-    ARRAY(bool) is_focus;                /* by function */
+    ARRAY(uint8_t) roles;                /* by function */
     event_visitor *visit;
     void *context;
 };

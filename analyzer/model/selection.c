@@ -4,7 +4,8 @@ void selection_deinit(struct selection *selection)
 {
     for (int part = 0; part < SELECTION_PARTS; part++)
         selection_set(selection, part, NULL, NULL, 0);
-    selection_set_focus(selection, NULL);
+    selection_set_focus(selection, NULL, false);
+    selection_set_exclude(selection, NULL, false);
     selection->hide_external = false;
     selection->frames = FRAMES_MIXED;
     selection->shows_recorded_stacks = false;
@@ -19,7 +20,13 @@ void selection_copy(struct selection *copy, const struct selection *selection)
         const struct window_set *set = &selection->parts[part];
         selection_set(copy, part, set->description, set->windows, set->count);
     }
-    selection_set_focus(copy, selection->focus);
+    selection_set_focus(copy, selection->focus, selection->focus_is_list);
+    selection_set_exclude(copy, selection->exclude, selection->exclude_is_list);
+}
+
+static bool texts_equal(const char *left, const char *right)
+{
+    return left && right ? !strcmp(left, right) : left == right;
 }
 
 static bool sets_equal(const struct window_set *left, const struct window_set *right)
@@ -37,8 +44,9 @@ bool selection_equal(const struct selection *left, const struct selection *right
     if (left->hide_external != right->hide_external || left->frames != right->frames ||
         left->shows_recorded_stacks != right->shows_recorded_stacks)
         return false;
-    return left->focus && right->focus ? !strcmp(left->focus, right->focus)
-                                       : left->focus == right->focus;
+    return texts_equal(left->focus, right->focus) && texts_equal(left->exclude, right->exclude) &&
+           left->focus_is_list == right->focus_is_list &&
+           left->exclude_is_list == right->exclude_is_list;
 }
 
 static int compare_owners(const struct window *left, const struct window *right)
@@ -79,11 +87,23 @@ void selection_set(struct selection *selection, enum selection_part part, const 
     selection->parts[part] = set;
 }
 
-void selection_set_focus(struct selection *selection, const char *function)
+static void replace_text(char **text, const char *replacement)
 {
-    char *focus = string_copy(function);
-    free(selection->focus);
-    selection->focus = focus;
+    char *copy = string_copy(replacement);
+    free(*text);
+    *text = copy;
+}
+
+void selection_set_focus(struct selection *selection, const char *text, bool is_list)
+{
+    replace_text(&selection->focus, text);
+    selection->focus_is_list = is_list;
+}
+
+void selection_set_exclude(struct selection *selection, const char *text, bool is_list)
+{
+    replace_text(&selection->exclude, text);
+    selection->exclude_is_list = is_list;
 }
 
 /* Whether a window of exactly that owner holds the time. Lowers `*until_ns` to the last time for

@@ -51,7 +51,9 @@ enum selection_frames { FRAMES_MIXED, FRAMES_PYTHON, FRAMES_NATIVE };
 
 struct selection {
     struct window_set parts[SELECTION_PARTS];
-    char *focus;                /* only stacks that hold this function; NULL for all */
+    char *focus;                         /* only stacks that hold this function; NULL for all */
+    char *exclude;                       /* only stacks that do not hold this one */
+    bool focus_is_list, exclude_is_list; /* of names and globs; see function_choice.h */
     bool hide_external;         /* each run of system frames becomes one [External Code] frame */
     bool shows_recorded_stacks; /* OpenMP's threads keep their own stacks; see openmp.h */
     enum selection_frames frames;
@@ -65,7 +67,14 @@ bool selection_equal(const struct selection *left, const struct selection *right
 /* Replaces one part with a copy of `windows`, in any order; a NULL description clears it. */
 void selection_set(struct selection *selection, enum selection_part part, const char *description,
                    const struct window *windows, size_t count);
-void selection_set_focus(struct selection *selection, const char *function);
+void selection_set_focus(struct selection *selection, const char *text, bool is_list);
+void selection_set_exclude(struct selection *selection, const char *text, bool is_list);
+
+/* Whether it takes some stacks and not others. */
+static inline bool selection_has_functions(const struct selection *selection)
+{
+    return selection->focus || selection->exclude;
+}
 
 /* Whether every part takes an event of that thread and time. Says nothing of `focus`. */
 bool selection_takes(const struct selection *selection, uint32_t process, uint32_t thread,

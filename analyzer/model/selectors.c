@@ -1,16 +1,18 @@
 #include "analyzer/model/selectors.h"
 
+#include "analyzer/model/function_choice.h"
 #include "analyzer/model/spans.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/units.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 /* One item of a list: a name, or a range of numbers. */
 struct item {
     const char *name;
-    bool is_range;
+    bool is_range, is_glob;
     uint64_t first, last;
 };
 
@@ -27,6 +29,11 @@ static struct item parse_item(const char *text)
         item.last = strtoull(end + 1, &end, 10);
     item.is_range = !*end;
     return item;
+}
+
+static bool has_name(struct item item, const char *name)
+{
+    return item.is_glob ? fnmatch(item.name, name, 0) == 0 : !strcmp(item.name, name);
 }
 
 static bool has_number(struct item item, uint64_t number)
@@ -46,7 +53,7 @@ static void add_threads(const struct catalog *catalog, struct item item, window_
     for (uint32_t i = 0; i < catalog->threads.count; i++) {
         const struct catalog_thread *thread = &catalog->threads.items[i];
         if (has_number_or_id(item, catalog->threads.count, i, thread->tid) ||
-            !strcmp(thread->name, item.name))
+            has_name(item, thread->name))
             ARRAY_PUSH(windows, (struct window){0, UINT64_MAX, thread->process, i});
     }
 }
@@ -59,13 +66,21 @@ static bool has_title(const struct catalog_process *process, const char *wanted)
            (!process->title[length] || text_starts_with(process->title + length, " ("));
 }
 
+/* A glob for programs, such as "*1" or "f*", is not meant for lineages. */
+static bool has_lineage(const struct catalog_process *process, struct item item)
+{
+    return *process->lineage ? *item.name == '_' && has_name(item, process->lineage)
+                             : !strcmp(item.name, "founder");
+}
+
 static void add_processes(const struct catalog *catalog, struct item item, window_array *windows)
 {
     for (uint32_t i = 0; i < catalog->processes.count; i++) {
         const struct catalog_process *process = &catalog->processes.items[i];
         if (has_number_or_id(item, catalog->processes.count, i, process->pid) ||
-            !strcmp(*process->lineage ? process->lineage : "founder", item.name) ||
-            !strcmp(basename(process->path), item.name) || has_title(process, item.name))
+            has_lineage(process, item) || has_name(item, basename(process->path)) ||
+            has_title(process, item.name) ||
+            (item.is_glob && catalog_has_own_title(catalog, i) && has_name(item, process->title)))
             ARRAY_PUSH(windows, window_of_process(i));
     }
 }
@@ -216,13 +231,15 @@ static const struct selector {
     [SELECT_TIME] = {.command = "time_select"},
 };
 
-/* Returns whether anything matches. */
+/* Returns whether anything matches. A text is a glob only if nothing has it for a name. */
 static bool add_item(const struct selector *selector, const struct catalog *catalog,
                      const char *text, window_array *windows)
 {
     size_t before = windows->count;
     if (*text)
         selector->add(catalog, parse_item(text), windows);
+    if (windows->count == before && strpbrk(text, "*?["))
+        selector->add(catalog, (struct item){.name = text, .is_glob = true}, windows);
     return windows->count > before;
 }
 
@@ -242,18 +259,33 @@ static struct error *add_list(const struct selector *selector, const struct cata
     return NULL;
 }
 
-static struct error *select_focus(struct analysis *analysis, const char *text,
-                                  struct selection *selection)
+static bool has_function(const struct stacks *stacks, const char *text, bool may_be_glob)
 {
-    ARRAY_FOREACH(function, &analysis_stacks(analysis)->functions)
-        if (function_is_called(function, text)) {
-            selection_set_focus(selection, text);
-            return NULL;
-        }
-    if (strcmp(text, "off") != 0 && strcmp(text, "all") != 0)
-        return error_of_kind(ERROR_NOT_FOUND,
-                             "no stack holds a function \"%s\"; `functions` lists them", text);
-    selection_set_focus(selection, NULL);
+    ARRAY_FOREACH(function, &stacks->functions)
+        if (may_be_glob ? function_choice_item_matches(text, function)
+                        : function_is_called(function, text))
+            return true;
+    return false;
+}
+
+/* A name such as "operator*" or "f(int, char *)" is neither a glob nor a list. */
+static struct error *select_functions(struct analysis *analysis, const char *text,
+                                      struct selection *selection,
+                                      void (*set)(struct selection *, const char *, bool))
+{
+    const struct stacks *stacks = analysis_stacks(analysis);
+    bool is_name = has_function(stacks, text, false);
+    if (is_name || !strcmp(text, "off") || !strcmp(text, "all")) {
+        set(selection, is_name ? text : NULL, false);
+        return NULL;
+    }
+    CLEANUP(string_array_deinit) string_array items = {0};
+    function_choice_split(text, &items);
+    ARRAY_FOREACH(item, &items)
+        if (!has_function(stacks, *item, true))
+            return error_of_kind(ERROR_NOT_FOUND,
+                                 "no stack holds a function \"%s\"; `functions` lists them", *item);
+    set(selection, text, true);
     return NULL;
 }
 
@@ -261,7 +293,9 @@ struct error *selectors_apply(struct analysis *analysis, const char *command, co
                               struct selection *selection)
 {
     if (!strcmp(command, "focus"))
-        return select_focus(analysis, text, selection);
+        return select_functions(analysis, text, selection, selection_set_focus);
+    if (!strcmp(command, "exclude"))
+        return select_functions(analysis, text, selection, selection_set_exclude);
     enum selection_part part = 0;
     while (strcmp(selectors[part].command, command) != 0)
         part++;

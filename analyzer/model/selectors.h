@@ -12,6 +12,8 @@
  *   sample_select   a list of numbers, labels, or FIRST..LAST for the stretch between two points
  *   span_select     see spans_find_windows()
  *   time_select     "FROM-TO", in seconds unless a unit follows; either may be left out
- *   focus           a function, or "off" */
+ *   focus, exclude  a function, a list of them, or "off"
+ *
+ * The name of a thread, program or function may be a glob. */
 MUST_USE struct error *selectors_apply(struct analysis *analysis, const char *command,
                                        const char *text, struct selection *selection);

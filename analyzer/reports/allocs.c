@@ -38,6 +38,14 @@ static const struct report_kind allocs = {
 };
 REGISTRY_ADD(reports, allocs);
 
+static bool has_running_founder(const struct catalog *catalog)
+{
+    ARRAY_FOREACH(process, &catalog->processes)
+        if (process->fate == PROCESS_RUNNING && !strstr(process->lineage, "_f"))
+            return true;
+    return false;
+}
+
 static void qualify_leaks(const struct catalog *catalog, struct report *report)
 {
     bool is_open = false;
@@ -51,6 +59,9 @@ static void qualify_leaks(const struct catalog *catalog, struct report *report)
                             "are missing, and blocks released later appear as leaks.");
     if (is_open)
         report_note(report, "The experiment is open, so these blocks may yet be released.");
+    if (has_running_founder(catalog))
+        report_note(report, "The program had not ended, so this list includes memory in use, such "
+                            "as a cache. `growth` shows the stacks whose memory keeps rising.");
 }
 
 static struct error *build_leaks(const struct view *view, struct report *report)

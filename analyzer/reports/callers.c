@@ -32,7 +32,7 @@ static void call_graph_deinit(struct call_graph *graph)
     string_array_deinit(&graph->labels);
 }
 
-static void choose_centres(struct call_graph *graph, const char *wanted)
+static void choose_centres(struct call_graph *graph, const char *wanted, struct sheet *sheet)
 {
     const struct view *view = graph->view;
     size_t count = graph->stacks->functions.count;
@@ -43,7 +43,7 @@ static void choose_centres(struct call_graph *graph, const char *wanted)
             ranking_add(&graph->centres, view, &graph->functions, function, name);
     }
     ranking_sort(&graph->centres, &view->order);
-    graph->centres.count = view_limit(view, graph->centres.count);
+    graph->centres.count = view_limit_list(view, graph->centres.count, sheet);
     graph->place_of = memory_allocate_array(count, sizeof(uint32_t));
     for (size_t place = 0; place < graph->centres.count; place++)
         graph->place_of[graph->centres.items[place].group] = place + 1;
@@ -120,6 +120,7 @@ static struct sheet *add_sheet(const struct call_graph *graph, struct report *re
     const struct view *view = graph->view;
     AUTO_FREE char *title = ranking_title(view, "Callers and callees of functions");
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
+    sheet->has_long_names = true;
     ARRAY_FOREACH(column, &graph->columns)
         metric_add_column(sheet, analysis_catalog(view->analysis), "a", "Attr.", column->metric,
                           column->is_percent);
@@ -186,14 +187,15 @@ static struct error *build_callers(const struct view *view, struct report *repor
     struct call_graph graph = {.view = view, .stacks = analysis_stacks(view->analysis)};
     TRY(view_profile(view, &graph.profile));
     profile_by_function(graph.profile, graph.stacks, &graph.functions);
-    choose_centres(&graph, wanted);
+    choose_columns(&graph);
+    struct sheet *sheet = add_sheet(&graph, report);
+    choose_centres(&graph, wanted, sheet);
     if (wanted && !graph.centres.count)
         return error_format("no function \"%s\" has any cost; `functions` lists those that do",
                             wanted);
-    choose_columns(&graph);
     sum_edges(&graph);
     labels_make(graph.stacks, &graph.labels);
-    add_rows(&graph, add_sheet(&graph, report));
+    add_rows(&graph, sheet);
     if (!graph.centres.count)
         report_note(report, "No function has any cost.");
     return NULL;

@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { SCREEN_NODES = 100 };
+
 /* Stacks that differ only in lines and addresses are one node. Node 0 is the root. */
 struct call_tree {
     struct numbering nodes; /* by parent node and function */
@@ -75,7 +77,8 @@ static size_t link_nodes(struct call_tree *tree, const struct view *view)
                        (struct ranked){.group = node,
                                        .cost = sums_get(&tree->costs.inclusive, metric, node)});
     ranking_sort(&ranks, NULL);
-    size_t left_out = ranks.count - view_limit(view, ranks.count);
+    size_t left_out = ranks.count - view_limit_usual(view, ranks.count,
+                                                     view->is_for_screen ? SCREEN_NODES : SIZE_MAX);
     ranks.count -= left_out;
     ARRAY_FOREACH(rank, &ranks)
         rank->name = function_of(tree, stacks, rank->group)->name;
@@ -130,6 +133,7 @@ static struct error *build_calltree(const struct view *view, struct report *repo
     labels_make(stacks, &labels);
 
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_TREE, "Call tree");
+    sheet->has_long_names = true;
     view_add_metric_columns(view, sheet);
     sheet_add_program_column(sheet, "name", COLUMN_TEXT);
     sheet_add_program_column(sheet, "object", COLUMN_TEXT);
@@ -143,7 +147,8 @@ static struct error *build_calltree(const struct view *view, struct report *repo
         put_name(&tree, stacks, &labels, sheet, node);
     } while ((node = next_node(&tree, node, &depth)));
     if (left_out)
-        report_note(report, "The limit leaves out %zu cheaper nodes.", left_out);
+        report_note(report, "The limit leaves out %zu cheaper nodes%s.", left_out,
+                    view->is_for_screen ? "; `limit none` shows all" : "");
     return NULL;
 }
 

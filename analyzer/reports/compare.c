@@ -146,7 +146,7 @@ struct error *compare_build(const struct cost_list_kind *kind, const struct view
     struct sheet *sheet = cost_list_add_sheet(&comparison.list, title, report);
     add_columns(&comparison, &columns, sheet);
     add_row(&comparison, &columns, sheet, 0);
-    for (size_t row = 0; row < view_limit(view, ranks.count); row++)
+    for (size_t row = 0; row < view_limit_list(view, ranks.count, sheet); row++)
         add_row(&comparison, &columns, sheet, ranks.items[row].group);
     describe_sides(&comparison, report);
     gate_judge(&comparison, report);

@@ -53,6 +53,7 @@ struct sheet *cost_list_add_sheet(const struct cost_list *list, const char *titl
                                   struct report *report)
 {
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
+    sheet->has_long_names = true;
     if (list->kind->starts_with_location)
         sheet_add_text_column(sheet, "Line");
     return sheet;
@@ -104,7 +105,7 @@ struct error *cost_list_build(const struct cost_list_kind *kind, const struct vi
         sheet->columns.items[name_column].flags = COLUMN_NOT_IN_TEXT;
         sheet_add_text_column(sheet, "Name");
     }
-    for (size_t row = 0; row <= view_limit(view, ranks.count); row++) {
+    for (size_t row = 0; row <= view_limit_list(view, ranks.count, sheet); row++) {
         uint32_t group = row ? ranks.items[row - 1].group : 0;
         cost_list_start_row(&list, sheet, group);
         view_put_metrics(view, sheet, profile, &grouping, group);

@@ -129,7 +129,7 @@ static struct error *build_heap(const struct view *view, struct report *report)
     add_timeline(profile->heap, report);
     heap_sites_add(view, profile, &brief, report);
     add_sizes(profile->heap, report);
-    if (!selection_has_windows(&view->selection) && !view->selection.focus)
+    if (!selection_has_windows(&view->selection) && !selection_has_functions(&view->selection))
         check_resident(profile->heap, report);
     note_unended(analysis_catalog(view->analysis), report);
     if (analysis_catalog(view->analysis)->experiments.count > 1)

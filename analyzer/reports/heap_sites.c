@@ -1,5 +1,6 @@
 #include "analyzer/reports/heap_sites.h"
 
+#include "analyzer/reports/own_place.h"
 #include "analyzer/reports/ranking.h"
 
 /* Sampled amounts are fractions, which may not cancel exactly. */
@@ -19,8 +20,7 @@ static void note_python_allocators(const struct catalog *catalog, struct report 
                     "GIL, with PYTHONMALLOC=malloc in its environment.");
 }
 
-struct error *heap_sites_profile(const struct view *view, struct report *report,
-                                 const struct profile **profile)
+struct error *heap_sites_check(const struct view *view, struct report *report)
 {
     const struct metric *metric =
         &analysis_catalog(view->analysis)->metrics[METRIC_HEAP_ALLOC_BYTES];
@@ -31,6 +31,13 @@ struct error *heap_sites_profile(const struct view *view, struct report *report,
     if (metric->is_sampled)
         report_note(report, "Allocations were sampled, so their counts and bytes are estimates.");
     note_python_allocators(analysis_catalog(view->analysis), report);
+    return NULL;
+}
+
+struct error *heap_sites_profile(const struct view *view, struct report *report,
+                                 const struct profile **profile)
+{
+    TRY(heap_sites_check(view, report));
     return analysis_path_profile(view->analysis, &view->selection, profile);
 }
 
@@ -57,8 +64,7 @@ static void add_row(const struct view *view, struct sheet *sheet, const struct s
             sheet_put_ratio(sheet, 100 * amount.count, total.count);
         sheet_put_ratio(sheet, amount.bytes, amount.count);
     }
-    sheet_put_text(sheet, stacks_function(analysis_known_stacks(view->analysis), stack)->name);
-    view_put_stack(view, sheet, stack);
+    own_place_put_site(view, sheet, stack);
 }
 
 size_t heap_sites_add(const struct view *view, const struct profile *profile,
@@ -87,8 +93,7 @@ size_t heap_sites_add(const struct view *view, const struct profile *profile,
             sheet_add_column(sheet, "percent", "%", COLUMN_PERCENT);
         sheet_add_column(sheet, "mean_bytes", "Mean size", COLUMN_BYTES);
     }
-    sheet_add_column(sheet, "name", "Function", COLUMN_TEXT);
-    sheet_add_column(sheet, "stack", "Stack", COLUMN_LINES);
+    own_place_add_site_columns(sheet);
     if (!ranks.count)
         return 0;
     add_row(view, sheet, list, ROOT_PATH, total, total);

@@ -15,7 +15,9 @@ struct site_list {
     unsigned bytes_metric, count_metric;
 };
 
-/* The profile by path, or an error if the heap was not traced. Adds a note on heap sampling. */
+/* An error if the heap was not traced. Adds a note on heap sampling. */
+MUST_USE struct error *heap_sites_check(const struct view *view, struct report *report);
+/* The same, and gives the profile by path. */
 MUST_USE struct error *heap_sites_profile(const struct view *view, struct report *report,
                                           const struct profile **profile);
 

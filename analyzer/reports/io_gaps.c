@@ -132,7 +132,7 @@ void io_gaps_add(const struct view *view, const struct io_profile *profile, stru
     add_raw_calls(&profile->unseen, has_holes(analysis_catalog(view->analysis)), sheet, report);
     add_queues(view, profile, sheet, report);
     add_mappings(view, profile, sheet, report);
-    if (!view->selection.focus && !selection_has_windows(&view->selection))
+    if (!selection_has_functions(&view->selection) && !selection_has_windows(&view->selection))
         add_storage(profile, sheet);
     if (!profile->unseen.is_known)
         report_note(report, "The kernel's own counts are not known for this time, so raw system "

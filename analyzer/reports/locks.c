@@ -1,5 +1,6 @@
 /* Waits by lock, and for each lock who waited and who held it. */
 #include "analyzer/model/lock_profile.h"
+#include "analyzer/reports/own_place.h"
 #include "analyzer/reports/ranking.h"
 #include "analyzer/reports/report.h"
 #include "common/buffer.h"
@@ -138,6 +139,7 @@ static struct sheet *add_sheet(const struct view *view, const char *key, const c
         sheet_add_column(sheet, "stack", "Waited at", COLUMN_LINES);
         sheet_add_column(sheet, "holding_threads", "Held by thread", threads);
         sheet_add_column(sheet, "release_stack", "Released at", COLUMN_LINES);
+        own_place_add_head_columns(sheet);
     }
     return sheet;
 }
@@ -169,9 +171,10 @@ static void put_group(const struct view *view, struct sheet *sheet, struct wait_
         sheet_skip(sheet);
     if (!by_stack)
         return;
-    view_put_stack(view, sheet, wait->stack);
+    own_place_put_stack(view, sheet, wait->stack);
     put_threads(view, sheet, &group->holders);
-    view_put_stack(view, sheet, wait->release_stack);
+    own_place_put_stack(view, sheet, wait->release_stack);
+    own_place_put_head(view, sheet, wait->stack);
 }
 
 static void add_list(const struct view *view, const struct lock_profile *locks,

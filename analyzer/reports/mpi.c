@@ -159,7 +159,7 @@ static void show_calls(const struct mpi_job *job, struct sheet *sheet, call_cost
     if (has_callers)
         view_add_place_columns(sheet, "", "From");
     ARRAY_SORT(rows, by_most_time);
-    for (size_t i = 0; i < view_limit(job->view, rows->count); i++) {
+    for (size_t i = 0; i < view_limit_list(job->view, rows->count, sheet); i++) {
         const struct call_costs *costs = &rows->items[i];
         sheet_add_row(sheet, 0);
         sheet_link_row(sheet, costs->longest);

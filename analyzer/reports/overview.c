@@ -43,7 +43,7 @@ static double exact_count(const struct view *view, unsigned metric)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     if (!catalog->counts_by_experiment.counts[metric] || selection_has_windows(&view->selection) ||
-        view->selection.focus)
+        selection_has_functions(&view->selection))
         return NAN;
     double count = 0;
     for (size_t i = 0; i < catalog->experiments.count; i++)

@@ -90,7 +90,7 @@ static struct error *build_samples(const struct view *view, struct report *repor
         const struct sample_point *point = &catalog->sample_points.items[i];
         if (!is_selected(view, point))
             continue;
-        if (view_limit(view, ++count) == sheet->rows.count)
+        if (view_limit_list(view, ++count, sheet) == sheet->rows.count)
             continue;
         sheet_add_row(sheet, 0);
         sheet_put_number(sheet, point->number);

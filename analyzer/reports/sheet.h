@@ -89,6 +89,8 @@ struct sheet {
     ARRAY(struct sheet_column) columns;
     ARRAY(struct row) rows;
     size_t next_cell;
+    size_t rows_left_out; /* by view_limit_list(); a terminal shows the number */
+    bool has_long_names;  /* its text is names and paths, which a terminal may shorten */
 };
 
 struct report {

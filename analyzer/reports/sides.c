@@ -112,7 +112,8 @@ static bool is_exact(const struct cost_comparison *comparison, unsigned metric, 
     const struct metric *about = &comparison->catalog->metrics[metric];
     if (!about->is_sampled && about->unit != UNIT_NANOSECONDS)
         return true;
-    return group == 0 && about->kind != DATA_HEAP && !comparison->view->selection.focus;
+    return group == 0 && about->kind != DATA_HEAP &&
+           !selection_has_functions(&comparison->view->selection);
 }
 
 /* In one run, a cost is a Poisson number of events, each of about the mean weight. */

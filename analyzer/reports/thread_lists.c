@@ -1,8 +1,10 @@
-/* Costs by thread and by process. */
+/* Costs by thread, by process and by program. */
 #include "analyzer/reports/ranking.h"
 #include "analyzer/reports/report.h"
+#include "common/name_pool.h"
 
-/* A list whose group 0 is <Total>, and whose group N is entry N - 1 of the catalog. */
+/* A list whose group 0 is <Total>, and whose group N is entry N - 1 of the catalog, or the Nth
+ * program. */
 struct owner_list {
     const struct view *view;
     const struct catalog *catalog;
@@ -39,8 +41,8 @@ static struct error *sum_costs(struct owner_list *list, bool by_process)
 }
 
 /* Exclusive and inclusive costs are the same here, so text shows one of them. */
-static struct sheet *add_sheet(const struct owner_list *list, const char *what,
-                               struct report *report)
+static struct sheet *add_cost_sheet(const struct owner_list *list, const char *what,
+                                    struct report *report)
 {
     AUTO_FREE char *title = ranking_title(list->view, what);
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
@@ -53,6 +55,14 @@ static struct sheet *add_sheet(const struct owner_list *list, const char *what,
             if (other->metric == column->metric && other->is_percent == column->is_percent)
                 added->flags = COLUMN_NOT_IN_TEXT;
     }
+    sheet->has_long_names = true;
+    return sheet;
+}
+
+static struct sheet *add_sheet(const struct owner_list *list, const char *what,
+                               struct report *report)
+{
+    struct sheet *sheet = add_cost_sheet(list, what, report);
     sheet_add_column(sheet, "start_seconds", "Start\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "lifetime_seconds", "Lifetime\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "process", "Process", COLUMN_COUNT);
@@ -73,15 +83,21 @@ static void start_row(const struct owner_list *list, struct sheet *sheet, uint32
         sheet_put_text(sheet, "<Total>");
 }
 
-/* Gives a thread or a process a row if it has a cost, or lived at a selected time. */
+/* A thread or a process counts if it has a cost, or lived at a selected time. */
+static bool is_selected(const struct owner_list *list, uint32_t process, uint32_t thread,
+                        struct time_interval life)
+{
+    life.to_ns++;
+    return sums_has_any(&list->costs.exclusive, 1 + (thread == ANY_THREAD ? process : thread)) ||
+           selection_overlap_ns(&list->view->selection, process, thread, life);
+}
+
 static void rank_if_selected(struct owner_list *list, uint32_t process, uint32_t thread,
                              const char *name, struct time_interval life)
 {
-    uint32_t group = 1 + (thread == ANY_THREAD ? process : thread);
-    life.to_ns++;
-    if (sums_has_any(&list->costs.exclusive, group) ||
-        selection_overlap_ns(&list->view->selection, process, thread, life))
-        ranking_add(&list->ranks, list->view, &list->costs, group, name);
+    if (is_selected(list, process, thread, life))
+        ranking_add(&list->ranks, list->view, &list->costs,
+                    1 + (thread == ANY_THREAD ? process : thread), name);
 }
 
 static void put_start(const struct owner_list *list, struct sheet *sheet, uint32_t process,
@@ -114,7 +130,7 @@ static struct error *build_threads(const struct view *view, struct report *repor
     sheet_add_column(sheet, "thread", "Thread", COLUMN_COUNT);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     start_row(&list, sheet, 0);
-    for (size_t row = 0; row < view_limit(view, list.ranks.count); row++) {
+    for (size_t row = 0; row < view_limit_list(view, list.ranks.count, sheet); row++) {
         uint32_t number = list.ranks.items[row].group;
         const struct catalog_thread *thread = &catalog->threads.items[number - 1];
         start_row(&list, sheet, number);
@@ -182,7 +198,7 @@ static struct error *build_processes(const struct view *view, struct report *rep
     sheet_add_program_column(sheet, "name", COLUMN_TEXT);
     sheet_add_column(sheet, "title", "Command", COLUMN_TEXT);
     start_row(&list, sheet, 0);
-    for (size_t row = 0; row < view_limit(view, list.ranks.count); row++) {
+    for (size_t row = 0; row < view_limit_list(view, list.ranks.count, sheet); row++) {
         start_row(&list, sheet, list.ranks.items[row].group);
         put_process(&list, sheet, list.ranks.items[row].group - 1);
     }
@@ -200,3 +216,79 @@ static const struct report_kind processes = {
     .build = build_processes,
 };
 REGISTRY_ADD(reports, processes);
+
+struct program_row {
+    const char *path; /* of its first process */
+    size_t process_count;
+};
+
+typedef ARRAY(struct program_row) program_row_array;
+
+/* Programs are told apart by name, as in `process_select`. Row 0 is <Total>. */
+static void sum_programs(const struct owner_list *processes, struct owner_list *programs,
+                         program_row_array *rows)
+{
+    const struct catalog *catalog = processes->catalog;
+    struct name_pool names = {0};
+    AUTO_NUMBERING struct numbering numbers = {0};
+    ARRAY_RESIZE(rows, 1);
+    for (uint32_t i = 0; i < catalog->processes.count; i++) {
+        const struct catalog_process *process = &catalog->processes.items[i];
+        if (!is_selected(processes, i, ANY_THREAD,
+                         (struct time_interval){process->start_ns, process->end_ns}))
+            continue;
+        const char *name = name_pool_add(&names, basename(process->path));
+        uint32_t group = 1 + numbering_get(&numbers, (struct key){.first = (uintptr_t)name});
+        if (group == rows->count)
+            ARRAY_PUSH(rows, (struct program_row){.path = process->path});
+        rows->items[group].process_count++;
+        rows->items[0].process_count++;
+        for (unsigned metric = 0; metric < catalog->metric_count; metric++)
+            add_cost(programs, metric, group, sums_get(&processes->costs.exclusive, metric, 1 + i));
+    }
+    for (unsigned metric = 0; metric < catalog->metric_count; metric++)
+        add_cost(programs, metric, 0, processes->profile->totals[metric]);
+    name_pool_deinit(&names);
+}
+
+static const char *program_name(const struct program_row *row)
+{
+    return !row->path ? "<Total>" : *row->path ? basename(row->path) : "<Unknown>";
+}
+
+static struct error *build_programs(const struct view *view, struct report *report)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    CLEANUP(owner_list_deinit) struct owner_list processes = {.view = view, .catalog = catalog};
+    CLEANUP(owner_list_deinit) struct owner_list list = {.view = view, .catalog = catalog};
+    TRY(sum_costs(&processes, true));
+    AUTO_ARRAY program_row_array rows = {0};
+    sum_programs(&processes, &list, &rows);
+    for (uint32_t group = 1; group < rows.count; group++)
+        ranking_add(&list.ranks, view, &list.costs, group, program_name(&rows.items[group]));
+    ranking_sort(&list.ranks, &view->order);
+
+    struct sheet *sheet = add_cost_sheet(&list, "Programs", report);
+    sheet_add_column(sheet, "processes", "Processes", COLUMN_COUNT);
+    sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "path", COLUMN_TEXT);
+    for (size_t row = 0; row <= view_limit_list(view, list.ranks.count, sheet); row++) {
+        uint32_t group = row ? list.ranks.items[row - 1].group : 0;
+        sheet_add_row(sheet, 0);
+        view_put_metrics(view, sheet, processes.profile, &list.costs, group);
+        sheet_put_number(sheet, rows.items[group].process_count);
+        sheet_put_text(sheet, program_name(&rows.items[group]));
+        sheet_put_text(sheet, rows.items[group].path);
+    }
+    return NULL;
+}
+
+static const struct report_kind programs = {
+    .name = "programs",
+    .summary = "Cost of each program, over all its processes",
+    .help = "`process_select NAME` then narrows any report to one of them.",
+    .needs_only_sums = true,
+    .is_sorted = true,
+    .build = build_programs,
+};
+REGISTRY_ADD(reports, programs);

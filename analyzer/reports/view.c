@@ -8,6 +8,7 @@
 
 enum {
     DEFAULT_STACK_LIMIT = 20,
+    DEFAULT_SCREEN_LIMIT = 40,
     /* In text a deeper stack loses its middle. */
     INNER_FRAMES_SHOWN = 24,
     OUTER_FRAMES_SHOWN = 8,
@@ -125,8 +126,9 @@ struct error *view_check_sort(const struct view *view, struct report *report)
             "%s is zero everywhere%s, so it does not order the rows; `overview` shows the "
             "total of each metric.",
             analysis_catalog(view->analysis)->metrics[metric].name,
-            selection_has_windows(&view->selection) || view->selection.focus ? " in the selection"
-                                                                             : "");
+            selection_has_windows(&view->selection) || selection_has_functions(&view->selection)
+                ? " in the selection"
+                : "");
     return NULL;
 }
 
@@ -137,7 +139,16 @@ size_t view_limit(const struct view *view, size_t count)
 
 size_t view_limit_usual(const struct view *view, size_t count, size_t usual)
 {
-    return view->has_limit || view->is_for_programs ? view_limit(view, count) : MIN(count, usual);
+    return view->has_limit || view->is_for_programs ? view_limit(view, count)
+                                                    : MIN(view_limit(view, count), usual);
+}
+
+size_t view_limit_list(const struct view *view, size_t count, struct sheet *sheet)
+{
+    size_t usual = view->is_for_screen && !view->limit ? DEFAULT_SCREEN_LIMIT : SIZE_MAX;
+    size_t shown = view_limit_usual(view, count, usual);
+    sheet->rows_left_out = count - shown;
+    return shown;
 }
 
 static size_t limit_rows(const struct view *view, size_t count, size_t usual, const char *things,
@@ -275,24 +286,29 @@ static uint32_t count_startup_frames(const struct stacks *stacks, uint32_t stack
     return count;
 }
 
-void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack)
+void view_describe_stack(const struct view *view, uint32_t stack, struct buffer *lines)
 {
     const struct stacks *stacks = analysis_known_stacks(view->analysis);
-    uint32_t innermost = stack, depth = stacks->stacks.items[stack].depth;
+    uint32_t depth = stacks->stacks.items[stack].depth;
     if (!view->is_for_programs)
         depth -= count_startup_frames(stacks, stack);
     bool is_cut = !view->is_for_programs && depth > INNER_FRAMES_SHOWN + OUTER_FRAMES_SHOWN + 1;
-    AUTO_BUFFER struct buffer lines = {0};
     for (uint32_t level = 0; level < depth; level++, stack = stacks->stacks.items[stack].parent) {
         if (is_cut && level == INNER_FRAMES_SHOWN)
-            buffer_format(&lines, "... %" PRIu32 " more frames ...\n",
+            buffer_format(lines, "... %" PRIu32 " more frames ...\n",
                           depth - INNER_FRAMES_SHOWN - OUTER_FRAMES_SHOWN);
         if (is_cut && level >= INNER_FRAMES_SHOWN && level < depth - OUTER_FRAMES_SHOWN)
             continue;
         AUTO_FREE char *description = view_describe_frame(view, stack);
-        text_append_safe(&lines, description);
-        buffer_append_char(&lines, '\n');
+        text_append_safe(lines, description);
+        buffer_append_char(lines, '\n');
     }
+}
+
+void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack)
+{
+    AUTO_BUFFER struct buffer lines = {0};
+    view_describe_stack(view, stack, &lines);
     sheet_put_text(sheet, lines.bytes);
-    sheet_link_cell(sheet, innermost);
+    sheet_link_cell(sheet, stack);
 }

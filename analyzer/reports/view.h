@@ -8,6 +8,7 @@
 #include "analyzer/reports/metric_spec.h"
 #include "analyzer/reports/sheet.h"
 
+struct buffer;
 struct source_files;
 
 struct view {
@@ -25,6 +26,7 @@ struct view {
     bool has_fail_above;
     double fail_above_percent;
     bool is_for_programs; /* CSV or JSON: every metric by default */
+    bool is_for_screen;   /* text for a terminal: long lists are cut by default */
 
     /* What `metrics` and `sort` mean for the experiments, as of view_refresh(). */
     metric_column_array columns;
@@ -59,6 +61,8 @@ MUST_USE struct error *view_check_sort(const struct view *view, struct report *r
 size_t view_limit(const struct view *view, size_t count);
 /* The same, but text gets at most `usual` rows unless `limit` was set. */
 size_t view_limit_usual(const struct view *view, size_t count, size_t usual);
+/* The same for a list that is whole except at a terminal. Tells `sheet` how many were left out. */
+size_t view_limit_list(const struct view *view, size_t count, struct sheet *sheet);
 /* The same for rows that each show a stack. Notes in `report` how many `things` were left out. */
 size_t view_limit_stacks(const struct view *view, size_t count, const char *things,
                          struct report *report);
@@ -93,5 +97,7 @@ char *view_describe_frame(const struct view *view, uint32_t stack);
 void view_add_place_columns(struct sheet *sheet, const char *prefix, const char *heading);
 void view_put_place(const struct view *view, struct sheet *sheet, uint32_t stack);
 
-/* Fills a COLUMN_LINES cell with a stack, innermost frame first. */
+/* Appends a line for each frame, the innermost first. */
+void view_describe_stack(const struct view *view, uint32_t stack, struct buffer *lines);
+/* Fills a COLUMN_LINES cell with those lines. */
 void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack);

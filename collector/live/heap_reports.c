@@ -1,5 +1,6 @@
 #include "collector/live/heap_reports.h"
 
+#include "analyzer/reports/own_place.h"
 #include "common/buffer.h"
 #include "common/units.h"
 
@@ -44,7 +45,7 @@ static void add_step(const struct view *view, struct sheet *sheet, const char *w
     sheet_put_text(sheet, what);
     view_put_elapsed(view, sheet, 0, time_ns);
     view_put_thread(view, sheet, thread);
-    view_put_stack(view, sheet, stack);
+    own_place_put_stack(view, sheet, stack);
 }
 
 static void add_block_facts(struct report *report, uint64_t address,
@@ -156,7 +157,7 @@ static void add_stack_sheet(const struct view *view, struct sheet *sheet,
             sheet_put_format(sheet, "%#" PRIx64, row->use.example);
         else
             sheet_skip(sheet);
-        view_put_stack(view, sheet, row->use.stack);
+        own_place_put_stack(view, sheet, row->use.stack);
     }
 }
 

@@ -1,6 +1,7 @@
 /* The commands that read and write files. */
 #include "analyzer/export/export.h"
 #include "analyzer/reports/coverage.h"
+#include "commands/print/browser.h"
 #include "commands/print/interpreter_state.h"
 #include "commands/print/staging.h"
 #include "common/file.h"
@@ -120,15 +121,12 @@ static struct error *export_to_screen(const struct exporter *exporter, const str
     return NULL;
 }
 
-static struct error *run_export(struct shell *shell, const struct invocation *call)
+static struct error *export(struct print_interpreter *interpreter, const char *format,
+                            const char *path)
 {
-    struct print_interpreter *interpreter = shell_context(shell);
-    if (call->argc != 3)
-        return command_usage_error(call->command);
     const struct exporter *exporter;
-    const char *path = call->argv[2];
     interpreter->has_reported = true;
-    TRY(find_exporter(call->argv[1], &exporter));
+    TRY(find_exporter(format, &exporter));
     TRY(print_update(interpreter));
     TRY(view_refresh(interpreter->view));
     print_new_warnings(interpreter);
@@ -138,6 +136,30 @@ static struct error *run_export(struct shell *shell, const struct invocation *ca
     if (!strcmp(path, "-"))
         return export_to_screen(exporter, interpreter->view);
     return export_file(exporter, interpreter->view, path);
+}
+
+static struct error *run_export(struct shell *shell, const struct invocation *call)
+{
+    if (call->argc != 3)
+        return command_usage_error(call->command);
+    return export(shell_context(shell), call->argv[1], call->argv[2]);
+}
+
+/* The page goes in the current folder, since a confined browser may not read the temporary one. */
+static struct error *run_open(struct shell *shell, UNUSED const struct invocation *call)
+{
+    struct print_interpreter *interpreter = shell_context(shell);
+    TRY(print_update(interpreter));
+    AUTO_FREE char *input =
+        string_copy(analysis_catalog(interpreter->view->analysis)->inputs.items[0]);
+    while (text_ends_with(input, "/"))
+        input[strlen(input) - 1] = '\0';
+    AUTO_FREE char *path = string_format("%s.html", basename(input));
+    TRY(export(interpreter, "html", path));
+    TRY(browser_open(path));
+    AUTO_FREE char *note = string_format("opened %s", path);
+    print_sentence(terminal_note, note);
+    return NULL;
 }
 
 static void complete_export(struct shell *shell, struct completion *completion)
@@ -158,6 +180,15 @@ const struct command print_file_commands[] = {
         .example = "export html profile.html",
         .run = run_export,
         .complete = complete_export,
+    },
+    {
+        .name = "open",
+        .summary = "Write the HTML page and open it in your browser",
+        .help = "The page for test.1.er is test.1.er.html, in the current folder. $BROWSER\n"
+                "names the browser; without it, xdg-open chooses.",
+        .example = "open",
+        .flags = COMMAND_NO_ARGUMENTS,
+        .run = run_open,
     },
     {
         .name = "outfile",

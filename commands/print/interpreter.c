@@ -1,5 +1,6 @@
 #include "commands/print/interpreter_state.h"
 
+#include "commands/print/newest_experiment.h"
 #include "commands/shell/words.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -59,11 +60,29 @@ struct shell *print_interpreter_shell(struct print_interpreter *interpreter)
     return interpreter->shell;
 }
 
+void print_interpreter_stand_alone(struct print_interpreter *interpreter)
+{
+    interpreter->may_wait = interpreter->takes_newest = true;
+}
+
+struct error *print_interpreter_need_experiment(struct print_interpreter *interpreter)
+{
+    if (analysis_catalog(interpreter->view->analysis)->experiments.count)
+        return NULL;
+    AUTO_FREE char *newest = interpreter->takes_newest ? newest_experiment_find() : NULL;
+    if (!newest)
+        return error_of_kind(ERROR_STATE,
+                             "no experiment was named%s; name an experiment last, as in "
+                             "`cdbx-print -functions test.1.er`",
+                             interpreter->takes_newest ? ", and this folder has none" : "");
+    AUTO_FREE char *note = string_format("reading %s, the newest in this folder", newest);
+    print_sentence(terminal_note, note);
+    return view_add_experiment(interpreter->view, newest);
+}
+
 struct error *print_update(struct print_interpreter *interpreter)
 {
-    if (!analysis_catalog(interpreter->view->analysis)->experiments.count)
-        return error_of_kind(ERROR_STATE, "no experiment was named; give one last, as in "
-                                          "`cdbx-print -functions test.1.er`");
+    TRY(print_interpreter_need_experiment(interpreter));
     return analysis_update(interpreter->view->analysis);
 }
 
@@ -86,6 +105,19 @@ static const char *without_dashes(const char *word)
     return word + MIN(strspn(word, "-"), 2);
 }
 
+/* In release 0.1.0 these words were no commands, so `csingle open` asks about a function. */
+static bool is_still_function(struct print_interpreter *interpreter, const char *word)
+{
+    static const char *const later[] = {"exclude", "frames",   "growth",   "io",
+                                        "open",    "programs", "viewmode", "watch"};
+    for (size_t i = 0; i < COUNT_OF(later); i++)
+        if (!strcmp(word, later[i]))
+            ARRAY_FOREACH(function, &analysis_stacks(interpreter->view->analysis)->functions)
+                if (function_is_called(function, word))
+                    return true;
+    return false;
+}
+
 /* Whether `word`, which stands where an optional argument could, is instead a command or an
  * experiment. */
 static bool ends_arguments(struct print_interpreter *interpreter, const char *word, bool is_dashed)
@@ -95,7 +127,7 @@ static bool ends_arguments(struct print_interpreter *interpreter, const char *wo
         return true;
     const struct command *command;
     return !is_dashed && !error_occurred(shell_find_command(interpreter->shell, word, &command)) &&
-           !strcmp(command->name, word);
+           !strcmp(command->name, word) && !is_still_function(interpreter, word);
 }
 
 struct error *print_interpreter_parse(struct print_interpreter *interpreter, int argc,
@@ -147,20 +179,39 @@ struct error *print_interpreter_plan(struct print_interpreter *interpreter, int 
     return NULL;
 }
 
-struct error *print_interpreter_run_words(struct print_interpreter *interpreter, int argc,
-                                          char *const *argv)
+bool print_interpreter_only_sets(struct print_interpreter *interpreter, int argc, char *const *argv)
 {
-    string_array_deinit(&interpreter->shown_warnings);
+    for (int count; argc > 0; argc -= count, argv += count) {
+        const struct command *command;
+        if (error_occurred(print_interpreter_parse(interpreter, argc, argv, &command, &count)) ||
+            !only_sets(command))
+            return false;
+    }
+    return true;
+}
+
+static struct error *run_in_order(struct print_interpreter *interpreter, int argc,
+                                  char *const *argv)
+{
     for (int count; argc > 0 && !shell_is_quitting(interpreter->shell);
          argc -= count, argv += count) {
         const struct command *command;
         TRY(print_interpreter_parse(interpreter, argc, argv, &command, &count));
+        if (command->run == print_run_watch)
+            count = argc;
         AUTO_WORDS struct words words = {0};
         for (int i = 0; i < count; i++)
             words_add(&words, i ? argv[i] : without_dashes(argv[i]));
         TRY(shell_run_words(interpreter->shell, words.count, words.items));
     }
     return NULL;
+}
+
+struct error *print_interpreter_run_words(struct print_interpreter *interpreter, int argc,
+                                          char *const *argv)
+{
+    string_array_deinit(&interpreter->shown_warnings);
+    return run_in_order(interpreter, argc, argv);
 }
 
 struct error *print_interpreter_conclude(struct print_interpreter *interpreter)
@@ -180,7 +231,14 @@ bool print_interpreter_has_reported(const struct print_interpreter *interpreter)
     return interpreter->has_reported;
 }
 
-/* The number of words up to the end of the last command that asks for output. */
+bool print_asks_question(const struct command *command)
+{
+    return print_report_of(command) || !strcmp(command->name, "export") ||
+           !strcmp(command->name, "open");
+}
+
+/* The number of words up to the end of the last command that asks for output. `watch` takes all
+ * the words that follow it. */
 static struct error *measure_question(struct print_interpreter *interpreter, int argc,
                                       char *const *argv, int *length)
 {
@@ -188,7 +246,10 @@ static struct error *measure_question(struct print_interpreter *interpreter, int
     for (int first = 0, count; first < argc; first += count) {
         const struct command *command;
         TRY(print_interpreter_parse(interpreter, argc - first, argv + first, &command, &count));
-        if (print_report_of(command) || !strcmp(command->name, "export"))
+        if (command->run == print_run_watch)
+            count = argc - first;
+        if (print_asks_question(command) || command->run == print_run_watch ||
+            (*length && !strcmp(command->name, "script")))
             *length = first + count;
     }
     return NULL;
@@ -202,49 +263,75 @@ static bool shapes_later_reports(const struct command *command, char *const *arg
     return only_sets(command) || !strcmp(command->name, "add_exp");
 }
 
-struct error *print_interpreter_warn_of_late_settings(struct print_interpreter *interpreter,
-                                                      int argc, char *const *argv)
+/* A selection may name what is in an experiment that the first words add, so those stay first. */
+struct error *print_run_settings_first(struct print_interpreter *interpreter, int argc,
+                                       char *const *argv)
 {
-    if (!interpreter->has_reported ||
-        (interpreter->view->has_fail_above && !interpreter->has_checked_rise))
-        return NULL;
-    AUTO_WORDS struct words late = {0};
+    int length;
+    TRY(measure_question(interpreter, argc, argv, &length));
+    AUTO_WORDS struct words early = {0};
+    AUTO_WORDS struct words others = {0};
+    for (int first = 0, count; first < argc; first += count) {
+        const struct command *command;
+        TRY(print_interpreter_parse(interpreter, argc - first, argv + first, &command, &count));
+        bool is_early = (!others.count && !strcmp(command->name, "add_exp")) ||
+                        (length && first >= length && shapes_later_reports(command, argv + first));
+        for (int i = 0; i < count; i++)
+            words_add(is_early ? &early : &others, argv[first + i]);
+    }
+    TRY(run_in_order(interpreter, early.count, early.items));
+    return run_in_order(interpreter, others.count, others.items);
+}
+
+/* The last use of the command among the words, or NULL. */
+static char *const *find_last_use(struct print_interpreter *interpreter, int argc,
+                                  char *const *argv, const struct command *wanted)
+{
+    char *const *found = NULL;
     for (int count; argc > 0; argc -= count, argv += count) {
         const struct command *command;
-        TRY(print_interpreter_parse(interpreter, argc, argv, &command, &count));
-        if (print_report_of(command) || !strcmp(command->name, "export") ||
-            !strcmp(command->name, "script")) {
-            words_deinit(&late);
-            late = (struct words){0};
-        } else if (shapes_later_reports(command, argv)) {
-            for (int i = 0; i < count; i++)
-                words_add(&late, argv[i]);
-        }
+        if (error_occurred(print_interpreter_parse(interpreter, argc, argv, &command, &count)))
+            break;
+        if (command == wanted)
+            found = argv;
     }
-    if (!late.count)
-        return NULL;
-    AUTO_FREE char *typed = words_join(late.count, late.items);
-    AUTO_FREE char *text = string_format(
-        "`%s` had no effect, as no report follows; commands run from left to right, so put "
-        "settings and selections first",
-        typed);
-    print_sentence(terminal_warning, text);
+    return found;
+}
+
+/* A setting before the last report wins over the same setting after it, which may be there only to
+ * undo the first. */
+static struct error *warn_of_overridden(struct print_interpreter *interpreter, int argc,
+                                        char *const *argv)
+{
+    int length;
+    TRY(measure_question(interpreter, argc, argv, &length));
+    for (int first = length, count; first < argc; first += count) {
+        const struct command *command;
+        TRY(print_interpreter_parse(interpreter, argc - first, argv + first, &command, &count));
+        char *const *earlier = find_last_use(interpreter, length, argv, command);
+        if (!earlier || count != 2 || !only_sets(command) ||
+            !shapes_later_reports(command, argv + first))
+            continue;
+        AUTO_FREE char *text =
+            string_format("`%s %s` had no effect on the last report, which follows `%s %s`",
+                          argv[first], argv[first + 1], earlier[0], earlier[1]);
+        print_sentence(terminal_warning, text);
+    }
     return NULL;
 }
 
-struct saved_settings {
-    struct view view;
-    enum print_mode mode;
-    FILE *output;
-    char *output_path;
-};
+struct error *print_interpreter_run_line(struct print_interpreter *interpreter, int argc,
+                                         char *const *argv)
+{
+    TRY(print_run_settings_first(interpreter, argc, argv));
+    return warn_of_overridden(interpreter, argc, argv);
+}
 
-/* The result keeps the original strings and arrays, and the interpreter goes on with copies. */
-static struct saved_settings save_settings(struct print_interpreter *interpreter)
+struct saved_settings print_save_settings(struct print_interpreter *interpreter)
 {
     struct view *view = interpreter->view;
     struct saved_settings saved = {*view, interpreter->mode, interpreter->output,
-                                   interpreter->output_path};
+                                   interpreter->output_path, interpreter->keeps_output_open};
 
     selection_copy(&view->selection, &saved.view.selection);
     view->metrics = string_copy(saved.view.metrics);
@@ -254,8 +341,8 @@ static struct saved_settings save_settings(struct print_interpreter *interpreter
     return saved;
 }
 
-static struct error *restore_settings(struct print_interpreter *interpreter,
-                                      const struct saved_settings *saved)
+struct error *print_restore_settings(struct print_interpreter *interpreter,
+                                     const struct saved_settings *saved)
 {
     struct view *view = interpreter->view;
     struct error *error = print_close_output(interpreter);
@@ -268,6 +355,7 @@ static struct error *restore_settings(struct print_interpreter *interpreter,
     interpreter->mode = saved->mode;
     interpreter->output = saved->output;
     interpreter->output_path = saved->output_path;
+    interpreter->keeps_output_open = saved->keeps_output_open;
     return error;
 }
 
@@ -279,9 +367,9 @@ struct error *print_interpreter_ask(struct print_interpreter *interpreter, int a
     if (length == 0)
         return print_interpreter_run_words(interpreter, argc, argv);
 
-    struct saved_settings saved = save_settings(interpreter);
-    struct error *error = print_interpreter_run_words(interpreter, argc - length, argv + length)
-                              ?: print_interpreter_run_words(interpreter, length, argv);
-    AUTO_ERROR struct error *closing_error = restore_settings(interpreter, &saved);
+    struct saved_settings saved = print_save_settings(interpreter);
+    string_array_deinit(&interpreter->shown_warnings);
+    struct error *error = print_run_settings_first(interpreter, argc, argv);
+    AUTO_ERROR struct error *closing_error = print_restore_settings(interpreter, &saved);
     return error ?: TAKE(closing_error);
 }

@@ -32,10 +32,19 @@ MUST_USE struct error *print_interpreter_ask(struct print_interpreter *interpret
 struct error *print_interpreter_plan(struct print_interpreter *interpreter, int argc,
                                      char *const *argv);
 
-/* For a whole command line that has run: warns of each setting or selection that follows its last
- * report, and so has changed nothing. */
-struct error *print_interpreter_warn_of_late_settings(struct print_interpreter *interpreter,
-                                                      int argc, char *const *argv);
+/* Runs a whole command line. Settings and selections that follow its last report run first. */
+MUST_USE struct error *print_interpreter_run_line(struct print_interpreter *interpreter, int argc,
+                                                  char *const *argv);
+
+/* Whether the words hold only settings and selections. */
+bool print_interpreter_only_sets(struct print_interpreter *interpreter, int argc,
+                                 char *const *argv);
+
+/* For a program that does nothing else: `watch` may wait, and a command that needs an experiment
+ * takes the newest in the current folder if none has been named. */
+void print_interpreter_stand_alone(struct print_interpreter *interpreter);
+/* Takes that experiment now. Fails if the interpreter is left with none. */
+MUST_USE struct error *print_interpreter_need_experiment(struct print_interpreter *interpreter);
 
 /* Finds the command that the first word names, and counts its words, the first included. */
 struct error *print_interpreter_parse(struct print_interpreter *interpreter, int argc,

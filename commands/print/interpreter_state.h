@@ -18,6 +18,8 @@ struct print_interpreter {
     ARRAY(struct command) report_commands;
     string_array shown_warnings;
     bool has_reported, has_checked_rise;
+    bool may_wait, takes_newest; /* see print_interpreter_stand_alone() */
+    size_t drawn_width;          /* of the screen, while `watch` has `output` lead to memory */
 };
 
 extern const struct command print_setting_commands[];
@@ -41,3 +43,27 @@ MUST_USE struct error *print_close_output(struct print_interpreter *interpreter)
 /* The arguments of a command as one text, since names and labels may hold blanks. */
 char *print_argument(const struct invocation *call);
 void print_complete_function(struct shell *shell, struct completion *completion);
+
+/* The columns of the terminal that text goes to, or 0. */
+size_t print_screen_width(const struct print_interpreter *interpreter);
+
+/* Whether a command is a report, an export or the like. */
+bool print_asks_question(const struct command *command);
+/* Runs the settings and selections that follow the last report, and then the other commands. */
+MUST_USE struct error *print_run_settings_first(struct print_interpreter *interpreter, int argc,
+                                                char *const *argv);
+
+struct saved_settings {
+    struct view view;
+    enum print_mode mode;
+    FILE *output;
+    char *output_path;
+    bool keeps_output_open;
+};
+
+/* The result keeps the original strings and arrays, and the interpreter goes on with copies. */
+struct saved_settings print_save_settings(struct print_interpreter *interpreter);
+MUST_USE struct error *print_restore_settings(struct print_interpreter *interpreter,
+                                              const struct saved_settings *saved);
+
+struct error *print_run_watch(struct shell *shell, const struct invocation *call);

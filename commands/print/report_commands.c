@@ -9,6 +9,8 @@
 
 #include <errno.h>
 
+enum { USUAL_SCREEN_WIDTH = 120 }; /* for a terminal that does not know its size */
+
 static bool has_string(const string_array *strings, const char *text)
 {
     ARRAY_FOREACH(string, strings)
@@ -46,12 +48,22 @@ static void add_to_results(const struct report *report)
     result_json("reports", json);
 }
 
+size_t print_screen_width(const struct print_interpreter *interpreter)
+{
+    if (interpreter->mode != PRINT_TEXT)
+        return 0;
+    if (terminal_is_screen(interpreter->output))
+        return terminal_width(interpreter->output) ?: USUAL_SCREEN_WIDTH;
+    return interpreter->output_path ? 0 : interpreter->drawn_width;
+}
+
 struct error *print_interpreter_show(struct print_interpreter *interpreter,
                                      const struct report *report)
 {
-    static void (*const printers[])(FILE *, const struct report *) = {
-        [PRINT_TEXT] = print_text, [PRINT_CSV] = print_csv, [PRINT_JSON] = print_json};
-    printers[interpreter->mode](interpreter->output, report);
+    if (interpreter->mode == PRINT_TEXT)
+        print_text(interpreter->output, report, print_screen_width(interpreter));
+    else
+        (interpreter->mode == PRINT_CSV ? print_csv : print_json)(interpreter->output, report);
     if (results_are_wanted() && interpreter->mode == PRINT_JSON && interpreter->output == stdout)
         add_to_results(report);
     if (interpreter->mode == PRINT_CSV) {
@@ -78,6 +90,8 @@ static void note_selection(const struct selection *selection, struct report *rep
             buffer_format(&text, "; %s", selection->parts[part].description);
     if (selection->focus)
         buffer_format(&text, "; focus %s", selection->focus);
+    if (selection->exclude)
+        buffer_format(&text, "; exclude %s", selection->exclude);
     if (text.size)
         report_note(report, "Selection:%s", text.bytes + 1);
 }
@@ -92,7 +106,9 @@ static struct error *run_report(struct shell *shell, const struct invocation *ca
     TRY(view_refresh(view));
     AUTO_FREE char *argument = call->argc > 1 ? print_argument(call) : NULL;
     AUTO_REPORT struct report report = {.name = kind->name, .argument = argument};
+    view->is_for_screen = print_screen_width(interpreter);
     struct error *error = kind->build(view, &report);
+    view->is_for_screen = false;
     /* A comparison checks each of its sides by itself. */
     if (!error && kind->shows_costs && !(view->is_comparing && kind->can_compare))
         error = coverage_check(view, &report);
@@ -141,10 +157,22 @@ static struct command command_of(const struct report_kind *kind)
     return command;
 }
 
+static const struct command watch = {
+    .name = "watch",
+    .arguments = "SECONDS\nSECONDS COMMAND...",
+    .summary = "Redraw the reports that follow, over the last interval",
+    .help = "It is `top` for an open experiment, and ends with the recording or at Ctrl-C.\n"
+            "With no report, it shows `functions`.",
+    .example = "watch 2 limit 10 functions threads",
+    .flags = COMMAND_NEEDS_ARGUMENTS,
+    .run = print_run_watch,
+};
+
 void print_add_report_commands(struct print_interpreter *interpreter)
 {
     REGISTRY_FOREACH(kind, reports)
         ARRAY_PUSH(&interpreter->report_commands, command_of(*kind));
+    ARRAY_PUSH(&interpreter->report_commands, watch);
     ARRAY_SORT(&interpreter->report_commands, compare_names);
     ARRAY_PUSH(&interpreter->report_commands, (struct command){0});
     shell_add_commands(interpreter->shell, "Reports", interpreter->report_commands.items);

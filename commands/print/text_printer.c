@@ -1,11 +1,14 @@
 #include "commands/print/printers.h"
 
+#include "commands/print/screen_text.h"
 #include "commands/shell/terminal.h"
 #include "common/clock.h"
 #include "common/text.h"
 
 enum {
     COLUMN_GAP = 2,
+    STACK_INDENT = 4,
+    NARROWEST_NAME = 32, /* a line wraps rather than cut a name further */
     /* Deeper rows of a tree show their depth as a number, so that output stays linear in size. */
     DEEPEST_INDENT = 100,
 };
@@ -14,8 +17,9 @@ enum {
 struct text_layout {
     FILE *output;
     const struct sheet *sheet;
-    size_t *widths;     /* 0 for a column that is not in the grid */
-    size_t last_column; /* of the grid */
+    size_t *widths;      /* 0 for a column that is not in the grid */
+    size_t last_column;  /* of the grid */
+    size_t screen_width; /* 0 if the output is no terminal */
     struct buffer line, cell;
 };
 
@@ -34,12 +38,31 @@ static void format_number(struct buffer *out, const struct sheet_column *column,
         buffer_format(out, column->flags & COLUMN_SIGNED ? "%+.*f" : "%.*f", places, number);
 }
 
+static void append_name(struct buffer *out, const char *text, size_t width)
+{
+    AUTO_FREE char *safe = text_safe(text);
+    AUTO_FREE char *fitting = screen_text_fit(safe, MAX(width, NARROWEST_NAME));
+    buffer_append_string(out, fitting);
+}
+
+/* The last column has the rest of the line, and any other a third of it. */
+static size_t room_for(struct text_layout *layout, size_t index)
+{
+    size_t used = text_width(buffer_string(&layout->line));
+    bool is_last = layout->sheet->layout == SHEET_RECORDS || index == layout->last_column;
+    return is_last ? layout->screen_width - MIN(used, layout->screen_width)
+                   : layout->screen_width / 3;
+}
+
 static const char *format_cell(struct text_layout *layout, const struct row *row, size_t index)
 {
     const struct sheet_column *column = &layout->sheet->columns.items[index];
     const struct cell *cell = &row->cells[index];
     buffer_truncate(&layout->cell, 0);
-    if (cell->is_set && column_holds_text(column))
+    bool is_name = layout->sheet->has_long_names || cell->stack != ROOT_STACK;
+    if (cell->is_set && column_holds_text(column) && is_name && layout->screen_width)
+        append_name(&layout->cell, cell->text, room_for(layout, index));
+    else if (cell->is_set && column_holds_text(column))
         text_append_safe(&layout->cell, cell->text);
     else if (cell->is_set)
         format_number(&layout->cell, column, cell->number);
@@ -92,14 +115,22 @@ static char *heading_line(const char *heading, size_t from_end)
     return text_safe(line);
 }
 
+static bool is_in_grid(const struct sheet_column *column)
+{
+    return !(column->flags & COLUMN_NOT_IN_TEXT) && column->type != COLUMN_LINES;
+}
+
 /* Sets the widths and returns the number of heading lines. */
 static size_t measure(struct text_layout *layout)
 {
     const struct sheet *sheet = layout->sheet;
     size_t heading_lines = 0;
+    for (size_t i = 0; i < sheet->columns.count; i++)
+        if (is_in_grid(&sheet->columns.items[i]))
+            layout->last_column = i;
     for (size_t i = 0; i < sheet->columns.count; i++) {
         const struct sheet_column *column = &sheet->columns.items[i];
-        if (column->flags & COLUMN_NOT_IN_TEXT || column->type == COLUMN_LINES)
+        if (!is_in_grid(column))
             continue;
         size_t width = 1;
         for (size_t line = 0; line < count_lines(column->heading); line++) {
@@ -111,7 +142,6 @@ static size_t measure(struct text_layout *layout)
             width = MAX(width, cell_width);
         }
         layout->widths[i] = width;
-        layout->last_column = i;
         if (*column->heading)
             heading_lines = MAX(heading_lines, count_lines(column->heading));
     }
@@ -133,14 +163,18 @@ static void print_headings(struct text_layout *layout, size_t line_count)
     terminal_set_style(layout->output, TERMINAL_PLAIN);
 }
 
-static void print_indented_lines(struct text_layout *layout, const char *text)
+static void print_indented_lines(struct text_layout *layout, const struct cell *cell)
 {
-    while (*text) {
+    size_t width = cell->stack == ROOT_STACK ? 0 : layout->screen_width;
+    for (const char *text = cell->text; *text;) {
         AUTO_FREE char *line = string_copy_part(text, strcspn(text, "\n"));
         text += strlen(line);
         text += *text == '\n';
-        append_spaces(&layout->line, 4);
-        text_append_safe(&layout->line, line);
+        append_spaces(&layout->line, STACK_INDENT);
+        if (width)
+            append_name(&layout->line, line, width - MIN(width, STACK_INDENT));
+        else
+            text_append_safe(&layout->line, line);
         end_line(layout);
     }
 }
@@ -156,7 +190,7 @@ static void print_details(struct text_layout *layout, const struct row *row)
         if (row->cells[i].is_set) {
             if (!is_first)
                 terminal_print(layout->output, "  %s:\n", column->heading);
-            print_indented_lines(layout, row->cells[i].text);
+            print_indented_lines(layout, &row->cells[i]);
         }
         is_first = false;
     }
@@ -215,7 +249,7 @@ static void print_record_field(struct text_layout *layout, const struct row *row
     buffer_append_char(&layout->line, ':');
     if (column->type == COLUMN_LINES) {
         end_line(layout);
-        print_indented_lines(layout, row->cells[index].text);
+        print_indented_lines(layout, &row->cells[index]);
         return;
     }
     append_spaces(&layout->line, heading_width + 1 - text_width(column->heading));
@@ -239,10 +273,11 @@ static void print_records(struct text_layout *layout)
     }
 }
 
-static void print_sheet(FILE *output, const struct sheet *sheet)
+static void print_sheet(FILE *output, const struct sheet *sheet, size_t screen_width)
 {
     AUTO_FREE size_t *widths = memory_allocate_array(sheet->columns.count, sizeof *widths);
-    struct text_layout layout = {.output = output, .sheet = sheet, .widths = widths};
+    struct text_layout layout = {
+        .output = output, .sheet = sheet, .widths = widths, .screen_width = screen_width};
     if (sheet->title) {
         terminal_set_style(output, TERMINAL_BOLD);
         text_append_safe(&layout.line, sheet->title);
@@ -254,16 +289,18 @@ static void print_sheet(FILE *output, const struct sheet *sheet)
         print_records(&layout);
     else
         print_grid(&layout);
+    if (screen_width && sheet->rows_left_out)
+        fprintf(output, "... and %zu more; `limit none` shows all\n", sheet->rows_left_out);
     end_line(&layout);
     buffer_deinit(&layout.line);
     buffer_deinit(&layout.cell);
 }
 
-void print_text(FILE *output, const struct report *report)
+void print_text(FILE *output, const struct report *report, size_t screen_width)
 {
     ARRAY_FOREACH(sheet, &report->sheets)
         if ((*sheet)->rows.count && (*sheet)->columns.count)
-            print_sheet(output, *sheet);
+            print_sheet(output, *sheet, screen_width);
     ARRAY_FOREACH(note, &report->notes) {
         AUTO_FREE char *safe = text_safe(*note);
         fprintf(output, "%s\n", safe);

@@ -21,6 +21,7 @@ USE = """duration_seconds user_seconds system_seconds resident_bytes minor_fault
          voluntary_switches involuntary_switches energy_joules cycles"""
 MAPPING = "bytes percent name$ stack*"
 SITE = f"{MAPPING} count mean_bytes"
+GROWTH = f"bytes count peak_bytes peak_time_seconds process name$ stack* {PLACE}"
 LOCK = """name$ address$ process kind$ waits total_seconds longest_seconds unfinished
           waiting_threads*"""
 WAITER = f"{LOCK} stack* holding_threads* release_stack*"
@@ -60,10 +61,12 @@ RELEASED = {
     "threads": {"rows": f"{COSTS} start_seconds lifetime_seconds process tid thread name$"},
     "processes": {"rows": f"""{COSTS} start_seconds lifetime_seconds process pid parent rank
         experiment$ lineage$ outcome$ path$ name$"""},
+    "programs": {"rows": f"{COSTS} processes name$ path$"},
     "samples": {"rows": f"{USE} sample process time_seconds reason$ label$"},
     "statistics": {"rows": f"{USE} samples"},
     "allocs": {"rows": SITE, "mappings": MAPPING},
     "leaks": {"rows": SITE, "mappings": MAPPING},
+    "growth": {"rows": f"{GROWTH} bytes_per_second", "level": GROWTH},
     "heap": {"rows": """allocations allocated_bytes short_lived leaks leaked_bytes peak_bytes
         peak_blocks peak_time_seconds peak_mapped_bytes peak_resident_bytes""", "peak": SITE,
              "timeline": "time_seconds heap_bytes mapped_bytes resident_bytes",
@@ -72,7 +75,8 @@ RELEASED = {
               "joins": LOCK, "join_waiters": WAITER},
     "spans": {"rows": f"{SPLIT} count median_seconds p99_seconds longest_seconds total_seconds",
               "typical": f"{SPLIT} which$ wall_seconds label$", "slowest": SPAN,
-              "unfinished": SPAN},
+              "unfinished": SPAN,
+              "histogram": "name$ count from_seconds to_seconds cumulative_percent"},
     "mpi": {"rows": CALL, "callers": f"{CALL} {PLACE}",
             "ranks": f"{LOST} rank outside_seconds mpitime caused_seconds host$",
             "matrix": "from_rank to_rank messages bytes",
@@ -135,6 +139,10 @@ def tell_everything(rank, **experiment):
     story.start_process(2, FORK)
     story.add("object_load", start=0x10000, end=0x11000, path="/usr/lib/libc.so", build_id="ab")
     story.cpu("main 0x10010", 1)
+    story.start_process(3, FORK)
+    for number in range(1, 9):
+        story.idle(1)
+        story.allocate("main work", 0x100 * number, 8)
     return story
 
 

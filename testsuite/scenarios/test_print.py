@@ -294,7 +294,6 @@ def test_outfile(demo):
 
 
 @pytest.mark.parametrize("arguments, message", [
-    (["-functions"], "no experiment was named"),
     (["-functions", "absent.er"], "cannot open the experiment absent.er"),
     (["-functions", "home"], "home is not a cdbx experiment"),
     (["-functions", "/bin/sh"], "neither an experiment"),

@@ -19,13 +19,17 @@ def save_small(name="test.1.er"):
     return story.save(name)
 
 
-def test_a_setting_after_the_last_report_gets_a_warning():
+def test_a_setting_after_the_last_report_applies_to_it():
     def said(*words):
         return run("cdbx-print", *words, "test.1.er").err
 
     save_small()
-    assert "`-limit 1 -focus main` had no effect" in said("-lines", "-limit", 1, "-focus", "main")
-    assert "`-outfile out` had no effect" in said("-export", "folded", "-", "-outfile", "out")
+    early = run("cdbx-print", "-limit", 1, "-focus", "parse", "-lines", "-calltree", "test.1.er")
+    assert run("cdbx-print", "-lines", "-calltree", "-limit", 1, "-focus", "parse",
+               "test.1.er") == early
+    assert said("-functions", "-outfile", "late") == "" and "parse" in Path("late").read_text()
+    undone = run("cdbx-print", "-focus", "parse", "-functions", "-focus", "off", "test.1.er")
+    assert "print" not in undone.out and "`-focus off` had no effect" in undone.err
     assert said("-functions", "-limit", 1, "-lines") == ""
     assert said("-outfile", "out", "-functions", "-outfile", "-") == ""
     assert "no effect" not in said("-header", "-compare", "on", "-fail_above", 5, "test.1.er")

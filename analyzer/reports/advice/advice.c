@@ -179,7 +179,7 @@ static struct error *build_advice(const struct view *view, struct report *report
     sheet_add_program_column(sheet, "object", COLUMN_TEXT);
     sheet_add_program_column(sheet, "file", COLUMN_TEXT);
     sheet_add_program_column(sheet, "line", COLUMN_COUNT);
-    for (size_t i = 0; i < view_limit(view, findings.count); i++)
+    for (size_t i = 0; i < view_limit_list(view, findings.count, sheet); i++)
         put_finding(sheet, analysis_stacks(view->analysis), &findings.items[i]);
     if (findings.count == 0)
         report_note(report, "No rule found anything to advise.");

@@ -55,7 +55,8 @@ static bool mostly_waits(const struct advisor *advisor)
 {
     double run_ns = (double)waiting_run_ns(advisor), idle_ns = run_ns - cpu_ns_of(advisor);
     struct resource_use use = selected_use(advisor);
-    if (advisor->view->selection.focus || run_ns < SHORTEST_RUN_NS || idle_ns < run_ns / 2)
+    if (selection_has_functions(&advisor->view->selection) || run_ns < SHORTEST_RUN_NS ||
+        idle_ns < run_ns / 2)
         return false;
     return idle_ns - (double)use.involuntary_switches * PREEMPTION_NS >= run_ns / 2 ||
            (use.voluntary_switches >= FEWEST_WAITS &&
