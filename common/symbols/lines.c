@@ -85,7 +85,14 @@ static const char *path_of_row(struct row_reader *reader, const struct line_prog
     return *path;
 }
 
-/* Rows that only tell apart the basic blocks of one line would make a debugger stop on it twice. */
+static bool starts_function(struct symbols *symbols, uint64_t address)
+{
+    const struct table_symbol *found = symbol_table_code_at(symbols, address);
+    return found && found->symbol.address == address;
+}
+
+/* Rows that only tell apart the basic blocks of one line would make a debugger stop on it twice.
+ * A macro or a template can put several functions on a line, and each starts afresh. */
 static bool only_repeats(struct row_reader *reader, bool has_discriminator,
                          const struct line_row *row)
 {
@@ -93,7 +100,8 @@ static bool only_repeats(struct row_reader *reader, bool has_discriminator,
     const struct line_row *last = unit->row_count > 0 ? &unit->rows[unit->row_count - 1] : NULL;
     bool is_same_line = last && last->file == row->file && last->line == row->line;
     reader->line_has_discriminator =
-        has_discriminator || (is_same_line && reader->line_has_discriminator);
+        has_discriminator || (is_same_line && reader->line_has_discriminator &&
+                              !starts_function(reader->symbols, row->address));
     if (!is_same_line || !reader->line_has_discriminator || row->ends_prologue)
         return false;
     /* A row that is no statement may be overridden by one at its address; see lines_find(). */
