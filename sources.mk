@@ -531,6 +531,8 @@ debugger_sources = \
 	debugger/process/probe.h \
 	debugger/process/probe_area.c \
 	debugger/process/probe_area.h \
+	debugger/process/probe_faults.c \
+	debugger/process/probe_faults.h \
 	debugger/process/probe_internal.h \
 	debugger/process/probe_making.c \
 	debugger/process/probe_state.h \

@@ -3,6 +3,7 @@
 #include "debugger/control/debugger_state.h"
 #include "debugger/control/signal_notice.h"
 #include "debugger/process/loader.h"
+#include "debugger/process/probe_faults.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
 
@@ -172,6 +173,7 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
     struct thread *created;
     switch (event->kind) {
     case WAIT_BREAKPOINT:
+        probe_faults_notice_hit(thread);
         arrive(debugger, thread, thread_register(thread, REGISTER_PC));
         step_notice(debugger, thread, false);
         break;

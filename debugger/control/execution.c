@@ -3,6 +3,7 @@
 #include "debugger/control/debugger_state.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/page_guard.h"
+#include "debugger/process/probe_faults.h"
 #include "debugger/process/soft_watch.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
@@ -289,8 +290,10 @@ void execution_stop_and_drain(struct debugger *debugger)
          debugger_is_live(debugger) && index < debugger->tracee->process->thread_count;) {
         struct thread *thread = debugger->tracee->process->threads[index++];
         enum wait_kind kind = thread->pending.event.kind;
-        if (kind == WAIT_BREAKPOINT)
+        if (kind == WAIT_BREAKPOINT) {
             thread->pending.event.kind = WAIT_NONE;
+            probe_faults_notice_hit(thread);
+        }
         if (kind == WAIT_THREAD || kind == WAIT_FORK || kind == WAIT_EXEC || kind == WAIT_EXITING) {
             dispatch_event(debugger, thread);
             execution_stop_threads(debugger);

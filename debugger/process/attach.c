@@ -5,6 +5,7 @@
 #include "debugger/process/page_guard.h"
 #include "debugger/process/probe.h"
 #include "debugger/process/probe_area.h"
+#include "debugger/process/probe_faults.h"
 #include "debugger/process/probe_thread.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
@@ -211,6 +212,9 @@ void attach_release(struct process *process)
     for (size_t index = process->thread_count; index-- > 0;)
         if (index < process->thread_count && process->threads[index]->halt == HALT_ENTERING)
             thread_leave_kernel(process->threads[index]);
+    for (size_t index = 0; index < process->thread_count; index++)
+        if (process->threads[index]->passage.fault)
+            probe_faults_notice_hit(process->threads[index]);
     probes_evict_filters(process);
     probe_areas_unmap(process);
     for (size_t index = 0; index < process->thread_count; index++)

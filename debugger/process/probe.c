@@ -323,6 +323,7 @@ static void forget_all(struct probes *probes)
     ARRAY_DEINIT(&probes->jumps);
     ARRAY_DEINIT(&probes->areas);
     ARRAY_DEINIT(&probes->saved_pcs);
+    memset(probes->fault_actions, 0, sizeof probes->fault_actions);
     probes->changes++;
 }
 

@@ -18,7 +18,7 @@
 enum { AREA_BYTES = 1 << 18, CODE_ALIGNMENT = 64, LOWEST_ADDRESS = 1 << 20 };
 
 /* A thread that is inside a system call, or stopped by job control, is left alone. */
-static struct thread *find_caller(const struct process *process)
+struct thread *probe_area_find_caller(const struct process *process)
 {
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
@@ -33,7 +33,7 @@ static struct thread *find_caller(const struct process *process)
 static struct error *begin_calls(struct process *process, call_set needed,
                                  struct forced_calls *calls)
 {
-    struct thread *thread = find_caller(process);
+    struct thread *thread = probe_area_find_caller(process);
     uint64_t address = forced_calls_find_instruction(process);
     if (!address)
         return error_format("the process has no vDSO");
@@ -138,6 +138,7 @@ static struct error *share(struct forced_calls *calls, size_t size, uint64_t *ad
     static const char name[] = "cdbx-probes";
     struct thread *thread = calls->thread;
     uint64_t text = context_free_stack(thread, sizeof name);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the calls have begun */
     long descriptor = address_space_write_raw(thread->process, text, name, sizeof name)
                           ? forced_calls_make(calls, SYS_memfd_create,
                                               (uint64_t[FORCED_CALL_ARGUMENTS]){text, MFD_CLOEXEC})

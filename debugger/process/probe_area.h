@@ -4,6 +4,9 @@
 
 #include "debugger/process/process.h"
 
+/* A thread that can make system calls for the debugger, or NULL. */
+struct thread *probe_area_find_caller(const struct process *process);
+
 /* Room for `size` bytes of code within reach of `module`. The process cannot write to it. */
 struct error *probe_area_reserve(const struct module *module, size_t size, uint64_t *address);
 void probe_area_release(struct process *process, uint64_t address);

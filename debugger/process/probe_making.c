@@ -1,17 +1,23 @@
 /* Making filters, and adopting the probes of others. */
 #include "common/os/mappings.h"
+#include "common/os/procfs.h"
 #include "common/units.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/context.h"
 #include "debugger/process/probe_area.h"
+#include "debugger/process/probe_faults.h"
 #include "debugger/process/probe_internal.h"
 #include "debugger/process/probe_thread.h"
+#include "debugger/process/touched_memory.h"
 
 #include <inttypes.h>
 
 /* A stack is searched from its pointer to the end of its mapping, which for a stack on the heap can
  * be far. A handler may run on another stack than the code that it has interrupted. */
 enum { MOST_STACK_BYTES = 8 * MEGABYTE, MOST_STACKS = 8 };
+
+/* For a program whose stacks can be anywhere. The pieces overlap by more than a frame's marks. */
+enum { MOST_SEARCHED_BYTES = 256 * MEGABYTE, PIECE_BYTES = MEGABYTE, PIECE_OVERLAP = 64 };
 
 struct filter_emission {
     const struct module *module;
@@ -20,25 +26,74 @@ struct filter_emission {
     bool has_failed;
 };
 
+/* Returns the first saved stack pointer that lies outside the range, or 0. */
+static uint64_t search_range(struct process *process, uint64_t start, size_t size,
+                             saved_pc_array *found)
+{
+    uint64_t next = 0, pc, stack_pointer;
+    AUTO_FREE uint64_t *words = memory_allocate(size + sizeof *words);
+    size = address_space_read_raw(process, start, words, size);
+    for (size_t at = 0, end = size / sizeof *words; at < end; at++) {
+        size_t slot = context_find_interrupted(words + at, end - at, &pc, &stack_pointer);
+        if (slot == SIZE_MAX)
+            break;
+        at += slot;
+        ARRAY_PUSH(found, (struct saved_pc){start + at * sizeof *words, pc});
+        if (!next && stack_pointer - start >= size)
+            next = stack_pointer;
+    }
+    return next;
+}
+
 static void search_stacks(struct thread *thread, const struct process_mappings *mappings,
                           saved_pc_array *found)
 {
     uint64_t next = thread_register(thread, REGISTER_SP);
     for (int count = 0; next && count < MOST_STACKS; count++) {
-        uint64_t start = next & -sizeof(uint64_t), pc, stack_pointer;
+        uint64_t start = next & -sizeof(uint64_t);
         const struct process_mapping *mapping = process_mappings_find(mappings, start);
         size_t size = mapping ? MIN(mapping->end - start, MOST_STACK_BYTES) : 0;
-        AUTO_FREE uint64_t *words = memory_allocate(size + sizeof *words);
-        size = address_space_read_raw(thread->process, start, words, size);
-        next = 0;
-        for (size_t at = 0, end = size / sizeof *words; at < end; at++) {
-            size_t slot = context_find_interrupted(words + at, end - at, &pc, &stack_pointer);
-            if (slot == SIZE_MAX)
-                break;
-            at += slot;
-            ARRAY_PUSH(found, (struct saved_pc){start + at * sizeof *words, pc});
-            next = next ?: stack_pointer - start < size ? 0 : stack_pointer;
-        }
+        next = search_range(thread->process, start, size, found);
+    }
+}
+
+/* A handler that calls swapcontext() leaves its frame on a stack that no thread is using. */
+static bool may_switch_stacks_in_handler(struct process *process)
+{
+    AUTO_FREE char *caught = procfs_status_field(process_live_tid(process), "SigCgt");
+    struct symbols_symbol symbol;
+    if (!caught || !strtoull(caught, NULL, 16))
+        return false;
+    for (struct module *module = process->modules; module; module = module->next) {
+        struct symbols *symbols = module_symbols(module);
+        if (symbols &&
+            (symbols_imports(symbols, "makecontext") ||
+             (module == process->modules && symbols_find_symbol(symbols, "makecontext", &symbol))))
+            return true;
+    }
+    return false;
+}
+
+static bool never(UNUSED void *data)
+{
+    return false;
+}
+
+static void search_all_data(struct process *process, const struct process_mappings *mappings,
+                            saved_pc_array *found)
+{
+    AUTO_ARRAY memory_range_array ranges = {0};
+    ARRAY_FOREACH(mapping, mappings)
+        if (mapping->writable && !mapping->shared)
+            error_destroy(touched_memory_list(process, mapping, mapping->start, mapping->end,
+                                              &(struct patience){never, NULL}, &ranges));
+    uint64_t left = MOST_SEARCHED_BYTES;
+    ARRAY_FOREACH(range, &ranges) {
+        uint64_t size = MIN(range->size, left);
+        for (uint64_t at = 0; at < size; at += PIECE_BYTES)
+            search_range(process, range->address + at, MIN(size - at, PIECE_BYTES + PIECE_OVERLAP),
+                         found);
+        left -= size;
     }
 }
 
@@ -54,6 +109,8 @@ const saved_pc_array *probes_saved_pcs(struct process *process)
     for (size_t index = 0; index < process->thread_count; index++)
         if (!thread_is_ending(process->threads[index]))
             search_stacks(process->threads[index], &mappings, &probes->saved_pcs);
+    if (may_switch_stacks_in_handler(process))
+        search_all_data(process, &mappings, &probes->saved_pcs);
     return &probes->saved_pcs;
 }
 
@@ -150,16 +207,29 @@ static struct error *emit(struct filter_emission *emission, const struct probe_p
     return emission->has_failed ? error_format("the machine cannot run the condition") : NULL;
 }
 
+static bool can_fault(const struct site_filter *filter)
+{
+    for (size_t index = 0; index < filter->count; index++)
+        for (size_t step = 0; step < filter->clauses[index].step_count; step++)
+            if (filter->clauses[index].steps[step].may_be_wild)
+                return true;
+    return false;
+}
+
 /* If the debugger is killed, the watchdog takes the traps out before the jumps. */
 static void note_traps(struct process *process, const struct filter_emission *emission,
                        size_t count, struct probe *probe)
 {
     for (size_t index = 0; index < count; index++) {
         struct site *site = site_find(process, emission->filters[index].address);
+        if (!site) /* the process has been killed during a call */
+            return;
         site->filter = probe;
         site->filter_trap = emission->traps[index];
         struct site_patch patch = site_patch_of_gate(site->filter_trap);
         watchdog_note_patch(process, &patch);
+        if (can_fault(&emission->filters[index]))
+            probe_faults_expect(process, site);
     }
 }
 

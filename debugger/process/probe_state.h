@@ -36,6 +36,13 @@ struct saved_pc {
 
 typedef ARRAY(struct saved_pc) saved_pc_array;
 
+/* As the kernel's rt_sigaction has it. */
+struct signal_action {
+    uint64_t handler, flags, restorer, mask;
+};
+
+enum { PROBE_FAULT_SIGNALS = 2 };
+
 struct probes {
     ARRAY(struct probe *) all;      /* by base */
     ARRAY(struct probe_gate) gates; /* by origin */
@@ -46,6 +53,7 @@ struct probes {
     uint64_t signature; /* for whoever makes the filters */
     saved_pc_array saved_pcs;
     uint64_t saved_pcs_generation;
+    struct signal_action fault_actions[PROBE_FAULT_SIGNALS]; /* see probe_faults.h */
 };
 
 struct file_planner {
@@ -73,4 +81,5 @@ struct probe_passage {
     struct probe_crossing crossing;
     /* A breakpoint that has been reported, though the thread has yet to come to its gate. */
     uint64_t reported_pc, reported_stack_pointer;
+    int fault; /* the signal that a filter has raised, until its effects are undone */
 };

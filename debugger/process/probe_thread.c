@@ -2,6 +2,7 @@
 
 #include "common/probes/probe_machine.h"
 #include "debugger/process/address_space.h"
+#include "debugger/process/probe_faults.h"
 #include "debugger/process/probe_internal.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
@@ -71,6 +72,7 @@ bool probe_thread_decode_signal(struct thread *thread)
         (at.row->kind == PROBE_ROW_GATE && is_trap)) {
         thread_cache_register(thread, REGISTER_PC, at.pc);
         event->kind = WAIT_BREAKPOINT;
+        thread->passage.fault = is_trap ? 0 : event->signal.si_signo;
         return true;
     }
     return false;
@@ -302,6 +304,8 @@ bool probe_thread_enter(struct thread *thread, bool step)
     bool has_signal = thread->pending.signal.si_signo;
     if (!has_probes(thread))
         return true;
+    if (has_signal)
+        probe_faults_notice_signal(thread->process, thread->pending.signal.si_signo);
     struct probe *filter = has_signal ? filter_in_the_way(thread) : NULL;
     if (filter) {
         clear_way_for_signal(thread, filter, step);

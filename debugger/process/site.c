@@ -95,7 +95,8 @@ void site_set_planted(struct process *process, struct site *site, bool planted)
 
 static bool needs_trap(const struct process *process, const struct site *site)
 {
-    return site->users > site->filtered_users && !process->sites.lifts;
+    return site->users > (site->awaits_first_hit ? 0 : site->filtered_users) &&
+           !process->sites.lifts;
 }
 
 /* For a site whose trap is not planted. Returns false if its memory cannot be read. */
@@ -170,6 +171,15 @@ void site_trust_filter(struct process *process, uint64_t address, unsigned users
     site_set_planted(process, site, needs_trap(process, site));
 }
 
+void site_end_first_hit(struct process *process, uint64_t address)
+{
+    struct site *site = site_find(process, address);
+    if (!site || !site->awaits_first_hit)
+        return;
+    site->awaits_first_hit = false;
+    site_set_planted(process, site, needs_trap(process, site));
+}
+
 void site_move_trap(struct process *process, uint64_t address, uint64_t gate)
 {
     struct site *site = site_find(process, address);
@@ -180,6 +190,7 @@ void site_move_trap(struct process *process, uint64_t address, uint64_t gate)
         site->filter_key = 0;
     site->filter = NULL;
     site->filtered_users = 0;
+    site->awaits_first_hit = false;
     site->displacement = (struct displacement){0};
     struct site_patch patch = site->patch;
     read_original(process, &patch);
@@ -201,8 +212,10 @@ void site_release(struct process *process, uint64_t address)
     }
     struct site *site = site_find(process, address);
     /* A site that has no user is passed in silence, so it can stay until a thread is stopped. */
-    if (site && site->users && --site->users <= site->filtered_users &&
-        address_space_can_write_code(process))
+    if (!site || !site->users)
+        return;
+    site->users--;
+    if (!needs_trap(process, site) && address_space_can_write_code(process))
         site_set_planted(process, site, false);
 }
 

@@ -40,7 +40,8 @@ struct site {
      * there are more users than that. */
     struct probe *filter;
     unsigned filtered_users;
-    uint64_t filter_trap; /* the address of the hook's own trap */
+    uint64_t filter_trap;  /* the address of the hook's own trap */
+    bool awaits_first_hit; /* until then the trap is planted for any user */
     /* These are kept for whoever makes the filters. The key is cleared with the filter. */
     uint64_t filter_key;
     const char *obstacle;
@@ -78,6 +79,9 @@ void site_set_planted(struct process *process, struct site *site, bool planted);
 /* Says how many users the site's filter serves, if it has one. Before one of them is released, or
  * wants other hits, this must be called with 0. Threads may be running. */
 void site_trust_filter(struct process *process, uint64_t address, unsigned users);
+
+/* Clears `awaits_first_hit`. A thread must be stopped. */
+void site_end_first_hit(struct process *process, uint64_t address);
 
 /* For an instruction that has moved to a probe, or with a `gate` of 0 has moved back. */
 void site_move_trap(struct process *process, uint64_t address, uint64_t gate);

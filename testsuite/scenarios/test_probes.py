@@ -152,6 +152,36 @@ def test_a_moved_instruction_faults_at_its_own_address(hazards):
                               "probe"]
 
 
+def test_a_stray_pointer_leaves_a_blocked_handler_in_place(hazards):
+    out = both_ways(hazards, "stop in visit -if node->next->value == 8; run blocked; cont; print i;"
+                             "status; cont")
+    assert values(out, "i") == ["5"] and means(out) == ["probe"] and "handled 1, blocked 1" in out
+
+
+def test_the_loss_of_a_later_handler_is_reported(hazards):
+    err = cdbx(hazards, "stop in visit -if node->next->value == 8; run late; cont; cont").err
+    assert "if t@1 blocked SIGSEGV, the program has lost its handler" in err
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"]])
+def test_a_handler_on_an_idle_stack_keeps_a_probe_away(flags):
+    out = both_ways(build("probes/hazards.c", "-w", *flags, "-lm"),
+                    "ignore SEGV; stop in checkpoint; run task; stopi at fetch -if $arg2 == 9;"
+                    "status; cont")
+    assert means(out) == ["trap: a signal handler may return to the bytes that a probe needs"]
+    assert "total 3\n" in out
+
+
+def test_each_function_on_one_line_has_its_arguments():
+    Path("line.c").write_text(
+        "#define DEFINE(name) int name(int a, int b) { while (b < a) b++; return b; }\n"
+        "DEFINE(one) DEFINE(two)\n"
+        "int main(void) { for (int i = 0; i < 9; i++) one(i, 4), two(i + 2, 1); }\n")
+    out = both_ways(build(Path("line.c").resolve(), "-O0"),
+                    "stop in two -if a > 7 && b == 1 -count infinity; run; status -v")
+    assert hits(out) == [3]
+
+
 def test_a_probe_is_set_around_a_stopped_thread(hazards):
     out = both_ways(hazards, "ignore SEGV; stopi at (char *)fetch + 2 -temp; run fault;"
                              "stopi at fetch -if $arg2 == 2; cont; print $arg2; status; cont")

@@ -14,6 +14,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 /* Its load is in the middle of the bytes that a jump at its entry covers. It keeps a value in the
@@ -67,6 +68,49 @@ static void fault_in_window(void)
     page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (int i = 0; i < 10; i++)
         total += fetch(i == 4 ? page : &watched, i);
+}
+
+static void visit_with_faults_blocked(void)
+{
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
+    sigset_t mask;
+    sigaction(SIGSEGV, &action, NULL);
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGSEGV);
+    sigprocmask(SIG_BLOCK, &mask, NULL);
+    visit_many(10);
+    sigprocmask(SIG_BLOCK, NULL, &mask);
+    sigaction(SIGSEGV, NULL, &action);
+    printf("handled %d, blocked %d\n", action.sa_sigaction == on_fault,
+           sigismember(&mask, SIGSEGV));
+}
+
+static ucontext_t scheduler, task;
+
+static void switch_on_fault(__attribute__((unused)) int number)
+{
+    swapcontext(&task, &scheduler); /* NOLINT(bugprone-signal-handler) */
+}
+
+static void fetch_page(void)
+{
+    total += fetch(page, 3);
+}
+
+/* At the checkpoint, no thread is on the stack that has the handler's frame. */
+static void fault_in_task(void)
+{
+    static char stack[1 << 16];
+    signal(SIGSEGV, switch_on_fault);
+    page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    getcontext(&task);
+    task.uc_stack = (stack_t){stack, .ss_size = sizeof stack};
+    task.uc_link = &scheduler;
+    makecontext(&task, fetch_page, 0);
+    swapcontext(&scheduler, &task);
+    checkpoint();
+    mprotect(page, 1, PROT_READ);
+    swapcontext(&scheduler, &task);
 }
 
 static void refuse_code(unsigned action)
@@ -129,6 +173,12 @@ int main(int argc, char **argv)
         fault_in_window();
     else if (!strcmp(argv[1], "kill") || !strcmp(argv[1], "deny"))
         refuse_code(*argv[1] == 'k' ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EACCES);
+    else if (!strcmp(argv[1], "blocked"))
+        visit_with_faults_blocked();
+    else if (!strcmp(argv[1], "late"))
+        visit_many(1), visit_with_faults_blocked();
+    else if (!strcmp(argv[1], "task"))
+        fault_in_task();
     else if (!strcmp(argv[1], "load"))
         load_in_turn(argv + 2);
     else if (!strcmp(argv[1], "children"))
