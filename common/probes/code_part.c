@@ -14,19 +14,36 @@ bool code_part_jumps_to_sum(const struct part_details *details, size_t index)
     return false;
 }
 
-static bool computes_jumps(const struct code_part *part, const struct part_details *details)
+static bool is_label(const struct code_part *part, uint64_t address)
 {
-    bool has_label = false, has_sum = false;
-    for (size_t index = 0; index < details->count; index++) {
-        const struct probe_instruction *each = &details->instructions[index];
-        has_label |= code_part_holds(part, each->reference) && each->reference != part->start;
-        has_sum |= each->flow == FLOW_JUMP && code_part_jumps_to_sum(details, index);
-    }
-    return has_label && has_sum;
+    return code_part_holds(part, address) && address != part->start;
 }
 
-/* Code that nothing known leads to must have some other way in. So must all the code after the
- * first branch, if the part computes its jumps. */
+/* A label that the code itself names may be the base of a table of offsets, however the sum gets to
+ * the jump. One that only data names, as a switch's are, is a base only if a sum is seen. */
+static bool computes_jumps(struct code_survey *survey, const struct code_part *part,
+                           const struct part_details *details)
+{
+    bool names_label = false, has_label = false, has_jump = false, has_sum = false;
+    for (size_t index = 0; index < details->count; index++) {
+        const struct probe_instruction *each = &details->instructions[index];
+        uint64_t named = each->reference ?: survey->is_absolute ? each->constant : 0;
+        bool is_jump = each->flow == FLOW_JUMP && !each->target;
+        if (is_label(part, named)) {
+            names_label = true;
+            code_survey_mark(survey, MARK_ENTERED, named);
+            code_survey_mark(survey, MARK_ADDRESS_TAKEN, named);
+        }
+        has_label |= is_label(part, each->address) &&
+                     code_survey_has(survey, MARK_ADDRESS_TAKEN, each->address);
+        has_jump |= is_jump;
+        has_sum |= is_jump && code_part_jumps_to_sum(details, index);
+    }
+    return (names_label && has_jump) || (has_label && has_sum);
+}
+
+/* Code that nothing known leads to must have some other way in. If the part computes its jumps,
+ * so must all its code but the straight run that a jump at its start would cover. */
 static void mark_entries(struct code_survey *survey, const struct code_part *part,
                          const struct part_details *details)
 {
@@ -40,16 +57,18 @@ static void mark_entries(struct code_survey *survey, const struct code_part *par
         if (each->flow == FLOW_CALL)
             code_survey_mark(survey, MARK_ENTERED, each->address + each->size);
     }
-    bool is_reached = true, has_branched = false;
+    bool is_reached = true, is_past_start = false;
     for (const struct probe_instruction *each = first; each < end; each++) {
         is_reached |= code_part_is_entered(survey, each->address);
+        is_past_start |= each->address - part->start >= probe_machine_jumps.size ||
+                         (each > first && code_part_is_entered(survey, each->address));
         if ((!is_reached && each->flow != FLOW_PADDING) ||
-            (details->computes_jumps && has_branched && is_reached)) {
+            (details->computes_jumps && is_past_start && is_reached)) {
             code_survey_mark(survey, MARK_ENTERED, each->address);
             is_reached = true;
         }
         is_reached &= !code_part_ends_flow(each);
-        has_branched |= each->flow != FLOW_NEXT && each->flow != FLOW_PADDING;
+        is_past_start |= each->flow != FLOW_NEXT && each->flow != FLOW_PADDING;
     }
 }
 
@@ -69,7 +88,7 @@ const struct part_details *code_part_decode(struct code_survey *survey, struct c
     part->details->count = found.count;
     if (found.count)
         memcpy(part->details->instructions, found.items, found.count * sizeof next);
-    part->details->computes_jumps = computes_jumps(part, part->details);
+    part->details->computes_jumps = computes_jumps(survey, part, part->details);
     mark_entries(survey, part, part->details);
     return part->details;
 }

@@ -12,7 +12,7 @@ struct probe_planner {
 
 struct part_details {
     bool is_decoded;     /* up to `code_end`, with no fault */
-    bool computes_jumps; /* it adds to the address of its own code, and jumps there */
+    bool computes_jumps; /* it may add to the address of its own code, and jump there */
     size_t count;
     struct probe_instruction instructions[];
 };

@@ -29,6 +29,7 @@ struct probe_instruction {
     uint64_t address;
     uint64_t target;    /* of a direct call, jump or branch; or 0 */
     uint64_t reference; /* an address that it computes, or the table that it indexes; or 0 */
+    uint64_t constant;  /* one that it holds, which is an address only in code at a fixed place */
     uint8_t size;
     uint8_t flow; /* enum probe_flow */
     /* The register that it writes, or that a jump goes through, in the machine's own numbering; or

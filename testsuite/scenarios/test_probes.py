@@ -311,6 +311,19 @@ def test_the_probe_of_a_killed_debugger_is_harmless(busy, with_watchdog):
     finish(target)
 
 
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", "-Os -no-pie -fno-pic"), ("gcc", "-Os"), ("clang", "-Oz -no-pie -fno-pic"),
+])
+def test_no_jump_covers_the_target_of_a_computed_goto(compiler, flags):
+    program = build("probes/labels.c", *flags.split(), compiler=compiler)
+    code = cdbx(program, "dis machine_plain; dis machine_falling; dis machine_stored").out
+    places = re.findall(r"^0x\w+: (machine_\w+)\+?(\w*):", code, re.M)
+    assert len(places) > 20
+    out = script(program, [line for name, offset in places for line in (
+        f"stopi at (char *){name} + {offset or 0} -if $sp == 0", "run", "delete all")])
+    assert out.count(run(program).out) == len(places)
+
+
 def share_of_probes(out):
     probes = traps = 0
     for text in means(out):

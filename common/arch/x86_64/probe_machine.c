@@ -93,6 +93,8 @@ static void describe_memory(const struct full_instruction *full, const ZydisDeco
         result->is_fixed_jump = result->flow == FLOW_JUMP;
     else if (!operand->mem.base && operand->mem.scale == sizeof(uint64_t) && !is_lea)
         result->reference = offset;
+    else if (is_lea)
+        result->constant = offset;
     result->is_sum = is_lea && operand->mem.base && operand->mem.index;
 }
 
@@ -109,6 +111,8 @@ bool probe_machine_decode(const uint8_t *bytes, size_t available, uint64_t addre
                                          .is_movable = is_movable(&full, flow)};
     if (full.head.raw.imm[0].is_relative)
         result->target = address + result->size + (uint64_t)full.head.raw.imm[0].value.s;
+    else
+        result->constant = full.head.raw.imm[0].value.u;
     for (size_t i = 0; flow != FLOW_PADDING && i < full.head.operand_count_visible; i++) {
         const ZydisDecodedOperand *operand = &full.operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
