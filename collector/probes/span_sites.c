@@ -229,8 +229,9 @@ static void compile_label(struct span_planning *planning, const struct symbols_p
                                          : NULL;
     if (!error)
         return;
-    AUTO_FREE char *loss = string_format("spans of %s will lack the label %s", request->function,
-                                         request->label ?: "");
+    AUTO_FREE char *loss =
+        string_format("spans of %s in %s will lack the label %s", request->function,
+                      symbols_name(where.symbols), request->label ?: "");
     refuse(planning, loss, error->message);
     buffer_deinit(program);
 }

@@ -106,7 +106,8 @@ void recording_each_loss(struct recording *recording,
          "of the spans end at a tail call through a pointer or to another object, and lack the "
          "callee's time; `collector span` in cdbx follows such calls"},
         {recording->control->calls.spans_lost,
-         "of the calls were not timed, as their thread had over 1 MB of open spans"},
+         "of the spans and counted calls were lost, as their thread had over 1 MB of open spans "
+         "or was made by a direct call of clone()"},
         {losses->unknown_locks,
          "of the processes had locks that are not laid out as cdbx expects of glibc, so their "
          "holders and deadlocks are not recorded; a newer cdbx may know them"},

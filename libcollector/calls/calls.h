@@ -39,6 +39,14 @@ static inline bool calls_is_attached(const struct library_thread *thread)
            !control_has_ended(&library.control);
 }
 
+/* A task that `clone` made with no thread-local storage sees its maker's state, and must not use
+ * it. */
+static inline bool calls_is_stranger(const struct library_thread *thread)
+{
+    return UNLIKELY(library.has_raw_threads) && calls_is_attached(thread) &&
+           sandbox_call(SYS_gettid, 0, 0, 0, 0) != thread->tid;
+}
+
 /* Whether thread_attach has anything to do. */
 static inline bool calls_needs_attaching(const struct library_thread *thread)
 {

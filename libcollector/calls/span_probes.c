@@ -514,7 +514,9 @@ static __attribute__((noinline)) void serve_with_care(void (*serve)(void *),
                                                       struct probe_frame *frame)
 {
     struct stack_bounds *bounds = &stacks_of(library_thread)->bounds;
-    if (!stack_bounds_reach(bounds, (uintptr_t)frame))
+    if (calls_is_stranger(library_thread))
+        library.control.calls.spans_lost += serve == serve_begin && library_is_recording();
+    else if (!stack_bounds_reach(bounds, (uintptr_t)frame))
         own_stack_run_from_coroutine(serve, frame);
     else if (library.has_small_stacks ||
              !stack_bounds_reach(bounds, (uintptr_t)frame - SPAN_STACK_BYTES))
@@ -527,9 +529,9 @@ static inline __attribute__((always_inline)) void serve_with_room(void (*serve)(
                                                                   struct probe_frame *frame)
 {
     struct library_thread *thread = library_thread;
-    if (LIKELY(!thread ||
-               (!library.has_small_stacks && (uintptr_t)frame < stacks_of(thread)->bounds.top &&
-                (uintptr_t)frame - SPAN_STACK_BYTES >= stacks_of(thread)->bounds.low)))
+    if (LIKELY(!thread || (!library.has_small_stacks && !library.has_raw_threads &&
+                           (uintptr_t)frame < stacks_of(thread)->bounds.top &&
+                           (uintptr_t)frame - SPAN_STACK_BYTES >= stacks_of(thread)->bounds.low)))
         serve(frame);
     else if (!library_depth)
         serve_with_care(serve, frame);

@@ -180,6 +180,15 @@ def test_signal_handler_unwinds_through_probes():
     assert greet("backtraces")["broken"] == 0
 
 
+def test_tasks_that_share_thread_local_storage_are_left_out_with_a_warning():
+    session = collect("--span", "greet -label name", "--count", "greet", build("timed/hazards.c"),
+                      "cloned")
+    [row] = report("-limit", 1, "-spans", "test.1.er")["rows"]
+    assert row["count"] == calls()["greet"] == 50000
+    assert truths(session.out)["calls"] == 150000
+    assert "200000 of the spans and counted calls were lost" in session.err
+
+
 def ask(server, ticks):
     server.stdin.write(f"{ticks}\n")
     server.stdin.flush()

@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <execinfo.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -115,6 +116,25 @@ static void backtraces(void)
     printf("truth broken %d\n", broken_traces);
 }
 
+static int greet_often(void *unused)
+{
+    for (int i = 0; i < 50000; i++)
+        greet("a name", 1);
+    return unused != NULL;
+}
+
+/* The tasks share the thread-local storage of the main thread. */
+static void cloned(void)
+{
+    static _Alignas(16) char stacks[2][STACK];
+    for (int i = 0; i < 2; i++)
+        clone(greet_often, stacks[i] + STACK, CLONE_VM | SIGCHLD, NULL);
+    greet_often(NULL);
+    for (int i = 0, status; i < 2; i++)
+        if (wait(&status) < 0 || status != 0)
+            abort();
+}
+
 static pthread_barrier_t barrier;
 
 KEPT void churn(void)
@@ -186,6 +206,8 @@ int main(int argc, char **argv)
         vanishing();
     else if (strcmp(argv[1], "backtraces") == 0)
         backtraces();
+    else if (strcmp(argv[1], "cloned") == 0)
+        cloned();
     else
         rounds();
     printf("truth calls %ld\n", calls);
