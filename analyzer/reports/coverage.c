@@ -19,6 +19,9 @@ static const char *explain_cpu(const struct catalog *catalog, const struct profi
     if (profile->startup_cpu_ns > sums_get(&profile->by_path, METRIC_CPU, UNATTRIBUTED_PATH))
         return "most of that is <Startup>, the creation and loading of processes, which the signal "
                "engine cannot sample. Record as root with `--engine ring` to see inside it";
+    if (catalog->has_python && !is_ring_engine_used(catalog))
+        return "it is <Unattributed>, as threads ended or stopped before their next sample. Record "
+               "a longer run, or use `-p hi`, which samples Python at every tick of the kernel";
     if (is_ring_engine_used(catalog))
         return "it is <Unattributed>, as threads ended before a sample, samples were lost or the "
                "kernel's code was hidden. Record as root or with a shorter interval (`-p hi`, `-p "
