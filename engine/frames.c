@@ -166,7 +166,9 @@ struct error *session_backtrace(struct session *session, const struct backtrace_
     struct stack *stack = focus_stack(session, thread);
     if (request->only_python) {
         add_python_frames(session, stack, *request, result);
-        return NULL;
+        return request->first && !result->frames.count
+                   ? error_of_kind(ERROR_NOT_FOUND, "there is no frame p%zu", request->first)
+                   : NULL;
     }
     if (request->last_count) {
         add_last_frames(session, stack, *request, result);

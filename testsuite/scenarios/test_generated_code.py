@@ -60,18 +60,18 @@ def test_node_that_is_running_already():
 
 def test_java():
     need("java", "javac")
-    classes = made_once("Busy.java", lambda folder: run("javac", "-d", folder,
-                                                        TARGETS / "runtimes/Busy.java"))
+    classes = made_once("Busy.java", lambda folder: run("javac", "-J-XX:TieredStopAtLevel=1", "-d",
+                                                        folder, TARGETS / "runtimes/Busy.java"))
     options = ["-p", "hi", "-O", "test.1.er", "java", "-cp", classes]
-    collect(*options, "Busy")
+    collect(*options, "Busy", "250")
     assert "jcmd PID Compiler.perfmap" in warnings()
     flags = advised_flags("java")
-    collect(*options, *flags, "Busy")
+    collect(*options, *flags, "Busy", "500")
     rows, said = functions(), warnings()
     forget_maps()
     assert cpu(rows, "int Busy.fibonacci(int)") > 0.2 and "PreserveFramePointer" not in said
     assert cpu(rows, "JavaMain") > 0.9 * cpu(rows, "int Busy.fibonacci(int)")
-    collect(*options, *(flag for flag in flags if "FramePointer" not in flag), "Busy")
+    collect(*options, *(flag for flag in flags if "FramePointer" not in flag), "Busy", "250")
     said = warnings()
     forget_maps()
     assert "unless it is started with `java -XX:+PreserveFramePointer`" in said

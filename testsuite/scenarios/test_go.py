@@ -22,7 +22,8 @@ def go_build(source, version, *flags):
     go = "go" if version == "debian" else conda_tool(f"go-{version}", "go")
     cache = made_once(("go cache", version), lambda folder: None)
     environment = {"GOCACHE": str(cache), "GOFLAGS": "", "GO111MODULE": "off", "CC": "gcc",
-                   "CGO_ENABLED": str(int(source == WITH_C))}
+                   "CGO_ENABLED": str(int(source == WITH_C)),
+                   "GOGC": "800", "GOMAXPROCS": "1"}  # some builds compile all of Go's runtime
     folder = made_once((source, version, flags), lambda folder: run(
         go, "build", *flags, "-o", folder / "program", TARGETS / source, env=environment))
     return Path(shutil.copy(folder / "program", os.getcwd()))

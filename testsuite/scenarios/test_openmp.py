@@ -9,6 +9,7 @@ from whole_stacks import folded
 
 REGIONS = "runtimes/regions.c"
 SLEEPING = {"OMP_WAIT_POLICY": "passive"}
+BRIEFLY = {**SLEEPING, "ROUNDS": "4"}
 both_runtimes = pytest.mark.parametrize("compiler", ["gcc", "clang"])
 
 
@@ -60,7 +61,7 @@ def test_a_region_is_charged_to_the_caller_that_opened_it(compiler, shape):
 
 @both_runtimes
 def test_the_recorded_stacks_are_still_there(compiler):
-    record(compiler, "callers")
+    record(compiler, "callers", env=BRIEFLY)
     shown, recorded = functions(), functions("test.1.er", "-viewmode", "machine")
     runtime = re.compile(r"libg?omp")
     assert not any(runtime.match(row.get("object", "")) for row in shown.values())
@@ -109,7 +110,7 @@ def test_advice_tells_uneven_work_from_even(compiler):
 @both_runtimes
 @pytest.mark.parametrize("flags", [[], ["-fno-pie", "-no-pie"]])
 def test_the_source_of_a_routine_includes_its_loop(compiler, flags):
-    record(compiler, "even", flags=flags)
+    record(compiler, "even", flags=flags, env=BRIEFLY)
     lines = {row["source"].strip(): row for row in report("-source", "uneven", "test.1.er")["rows"]}
     assert lines["work(ms);"]["i.totalcpu"] == cpu(functions(), "work")
     assert any("the end of the loop" in line for line in lines)
@@ -130,7 +131,7 @@ def test_fortran():
 def test_plugins_with_a_runtime_each():
     plugins = [build(REGIONS, "-fopenmp", "-shared", "-fPIC", compiler=compiler,
                      output=f"{compiler}.so") for compiler in ("gcc", "clang")]
-    collect("-p", "hi", build("runtimes/plugins.c"), "callers", *plugins, "libm.so.6", env=SLEEPING)
+    collect("-p", "hi", build("runtimes/plugins.c"), "callers", *plugins, "libm.so.6", env=BRIEFLY)
     assert share_of_work("main", "run", "shared_region", "work") == 1
     assert "OpenMP" not in warnings()
 

@@ -147,9 +147,11 @@ def test_moving_among_frames_and_what_cannot_be_done_there():
 
 
 def test_moving_among_only_pythons_frames():
-    stop, two, far, beyond, back, watch, line, missing = answers(
-        ["up -p 3", "up 99", "up -p", "down -p 4", "stop change item", "stop at 90", "frame p6"])
-    assert stop.endswith("`frame p1` goes there") and "there is no frame p6" in missing
+    stop, two, far, beyond, back, watch, line, *missing = answers(
+        ["up -p 3", "up 99", "up -p", "down -p 4", "stop change item", "stop at 90", "frame p6",
+         "where -p -f 6"])
+    assert stop.endswith("`frame p1` goes there")
+    assert ["there is no frame p6" in each for each in missing] == [True, True]
     assert [python_frames(each)[0][0] for each in (two, far, back)] == [
         "Table.fill", "<module>", "stop_here"]
     assert "no Python frame further up" in beyond
@@ -268,9 +270,10 @@ def test_text_from_the_target_cannot_command_the_terminal():
 
 
 def test_json_has_the_frames_and_the_values():
-    where, _, value = json_session.replies(json_session.batch(
-        interpreter("stripped"), f"run {SCRIPT}; where; func stop_here; print values[42], table",
-        status=None))[1:]
+    where, _, value, _, cut = json_session.replies(json_session.batch(
+        interpreter("stripped"), f"run {SCRIPT}; where; func stop_here; print values[42], table; "
+        "dbxenv stack_max_size 2; where -p", status=None))[1:]
+    assert cut["threads"][0]["python_left_out"] == 3
     [frame, *_] = [each for each in where["threads"][0]["frames"] if each["kind"] == "python"]
     assert (frame["function"], frame["file"]) == ("stop_here", str(SCRIPT))
     assert "# the stop" in frame["source"] and frame["python_number"] == 1 and "number" not in frame

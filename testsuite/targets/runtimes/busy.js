@@ -8,7 +8,7 @@ function shuffleAndSort() {
 
 function spin() {
     const start = process.cpuUsage().user;
-    while (process.cpuUsage().user - start < 600000) shuffleAndSort();
+    while (process.cpuUsage().user - start < 300000) shuffleAndSort();
 }
 
 spin();

@@ -61,10 +61,11 @@ static APART void uneven(int slope)
     }
 }
 
-static APART void inner(void)
+/* Its name is like those of the functions in which a runtime waits. */
+static APART void inner_syscalls(void)
 {
 #pragma omp parallel num_threads(2)
-    work(50);
+    work(25);
     calls = 1;
 }
 
@@ -73,7 +74,7 @@ static APART void outer(void)
     omp_set_max_active_levels(2);
 #pragma omp parallel num_threads(2)
     {
-        inner();
+        inner_syscalls();
         calls = 1;
     }
     calls = 1;
@@ -216,7 +217,7 @@ extern "C"
     void
     run(const char *shape)
 {
-    for (int i = 0; i < 20; i++) {
+    for (int i = atoi(getenv("ROUNDS") ?: "20"); i > 0; i--) {
         if (!strcmp(shape, "callers")) {
             heavy_caller((void *)1);
             light_caller((void *)1);
