@@ -96,7 +96,8 @@ static bool is_in_c_library(const struct model *model, uint32_t path)
 
 static bool may_be_body(const struct model *model, uint32_t path)
 {
-    return !is_in_c_library(model, path) && !starts_with_any(object_name_of(model, path), WORDS("ld-", "libcollector"));
+    return !is_in_c_library(model, path) &&
+           !starts_with_any(object_name_of(model, path), WORDS("ld-", "libcollector"));
 }
 
 /* The main thread starts in the program, so its first frame is never one of these. */
@@ -114,8 +115,8 @@ static bool serves_wait(struct model *model, uint32_t path)
     const char *object = object_name_of(model, path), *name = name_of(model, path);
     if (!strcmp(object, "[kernel]") || !strcmp(object, "[vdso]") || !strcmp(name, "<Collector>"))
         return true;
-    bool may_be_c_library = !may_be_body(model, path) ||
-                            holder_of(model, path) == HOLDS_LINKED_RUNTIME;
+    bool may_be_c_library =
+        !may_be_body(model, path) || holder_of(model, path) == HOLDS_LINKED_RUNTIME;
     return may_be_c_library && !openmp_is_body(name) &&
            holds_any(name, WORDS("syscall", "sched_yield", "pthread_cond_", "pthread_mutex_",
                                  "gettime", "__tls_get_addr"));

@@ -83,7 +83,8 @@ def test_nested_regions_and_tasks_stand_under_main(compiler):
 
 @both_runtimes
 def test_waits_are_named(compiler):
-    record(compiler, "waits", options=["--offcpu"])
+    # On a busy machine a thread that yields runs for moments too short to be sampled.
+    record(compiler, "waits", options=["--offcpu"], env={**SLEEPING, "KMP_USE_YIELD": "0"})
     rows = functions()
     for name in "<OpenMP barrier>", "<OpenMP lock>", "<OpenMP idle>":
         assert rows[name]["e.offcpu"] + rows[name]["e.totalcpu"] > 0, name

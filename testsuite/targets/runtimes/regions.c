@@ -112,7 +112,7 @@ static void sleep_after(const volatile int *stage, int wanted)
     nanosleep(&pause, NULL);
 }
 
-/* LLVM's runtime yields at a lock and never sleeps. On a busy machine it gets little CPU time, so
+/* LLVM's runtime spins at a lock and never sleeps. On a busy machine it gets little CPU time, so
  * the lock is held until that is enough to be sampled. */
 static void let_spin(clockid_t worker)
 {
