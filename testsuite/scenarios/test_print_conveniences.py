@@ -219,3 +219,10 @@ def test_watch_shows_the_last_interval_once_if_it_cannot_wait():
     result = cdbx(build("workloads/split.c"),
                   "collector enable; stop in heavy; run; analyze watch 1 threads")
     assert "Threads sorted" in result.out and "another terminal" in result.err
+
+
+def test_external_hide_keeps_the_code_of_a_stripped_program():
+    Path("bare.c").write_text("#include <string.h>\nint main(void) { return !strdup(\"x\"); }\n")
+    run("cdbx-collect", "-H", "on", build(Path("bare.c").resolve(), "-O0", "-s"))
+    [row] = report("-external", "hide", "-allocs", TEST)["rows"][1:]
+    assert row["name"] == "[External Code]" and row["function"].startswith("<bare+0x")
