@@ -3,7 +3,9 @@
 #include "collector/recording/settings_parser.h"
 #include "collector/recording/usage.h"
 #include "common/clock.h"
+#include "common/format/io_calls.h"
 #include "common/format/io_totals.h"
+#include "common/os/descriptor_name.h"
 #include "common/os/procfs.h"
 
 static struct error *parse_iotrace(struct settings_parser *parser)
@@ -38,11 +40,51 @@ static struct error *plan(struct data_source *source)
     return NULL;
 }
 
+/* "read on pipe:[812]", or NULL if the thread is in no I/O call. */
+static char *describe_call(pid_t pid, pid_t tid)
+{
+    struct procfs_call call;
+    if (!procfs_read_call(pid, tid, &call))
+        return NULL;
+    const struct io_call_row *row = io_call_row(io_call_of_system_call((uint64_t)call.number));
+    if (row->family == IO_FAMILY_UNKNOWN || !io_family_is_counted(row->family))
+        return NULL;
+    uint32_t code = io_descriptors_of(row->subject, call.arguments).descriptor;
+    AUTO_FREE char *name = code < IO_FIRST_DESCRIPTOR || row->subject == IO_SUBJECT_PATH_AT
+                               ? NULL
+                               : descriptor_name_read(pid, tid, (int)(code - IO_FIRST_DESCRIPTOR));
+    return name ? string_format("%s on %s", row->name, name) : string_copy(row->name);
+}
+
+/* These calls are past the place of their first probe, and one may be what the user looks for. */
+static void note_calls_under_way(struct recording *recording)
+{
+    enum { MOST_NAMED = 3 };
+    AUTO_ARRAY pid_array tids = {0};
+    AUTO_BUFFER struct buffer calls = {0};
+    size_t count = 0;
+    procfs_list_threads(recording->target.pid, &tids);
+    ARRAY_FOREACH(tid, &tids) {
+        AUTO_FREE char *call = describe_call(recording->target.pid, *tid);
+        if (call && count++ < MOST_NAMED)
+            buffer_format(&calls, "%s%s (thread ID %d)", count > 1 ? ", " : "", call, *tid);
+    }
+    if (count == 0)
+        return;
+    if (count > MOST_NAMED)
+        buffer_format(&calls, " and %zu more", count - MOST_NAMED);
+    AUTO_FREE char *text =
+        string_format("I/O calls that began before the tracing are not recorded: %s", calls.bytes);
+    STREAM_WRITE(recording_stream(recording), warning, clock_now_ns(), .text = text);
+}
+
 static struct error *start(struct data_source *source)
 {
     struct io_source *io = source->state;
     io->recording = source->recording;
     stream_init(&io->stream, source->recording->events);
+    if (!source->recording->target.arguments)
+        note_calls_under_way(source->recording);
     return NULL;
 }
 

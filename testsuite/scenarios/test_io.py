@@ -355,6 +355,7 @@ def test_nothing_is_recorded_during_a_pause():
 
 def test_a_running_process_is_traced_with_the_files_that_it_had():
     _, target = serving()
+    wait_until(lambda: "pipe_read" in Path(f"/proc/{target.pid}/wchan").read_text())
     collector = background("cdbx-collect", "-i", "on", "-P", target.pid)
 
     def is_traced():
@@ -366,6 +367,7 @@ def test_a_running_process_is_traced_with_the_files_that_it_had():
     ask(target, "abcq")
     assert collector.wait() == 0 and target.wait() == 0
     assert by_name(io_report()["rows"])["log"]["iowritebytes"] == before + 30
+    assert "before the tracing are not recorded: read on pipe:[" in str(io_report()["warnings"])
 
 
 def test_a_killed_program_keeps_the_call_that_it_was_in():

@@ -101,7 +101,7 @@ static char *describe_longest_wait(const struct advisor *advisor, double idle_ns
     unsigned metric = profile->totals[METRIC_OFFCPU] > 0 ? METRIC_OFFCPU : METRIC_SYNC_TIME;
     if (profile->totals[metric] < idle_ns / 4)
         return string_copy(catalog_has_data(advisor->catalog, DATA_IO)
-                               ? "The waits were not in I/O calls."
+                               ? "Most waits were outside the recorded I/O calls."
                                : "Nothing was recorded that shows where it waited.");
     for (uint32_t each = 0; each < advisor->stacks->stacks.count; each++)
         if (sums_get(&profile->by_stack, metric, each) >
