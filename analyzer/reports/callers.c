@@ -180,6 +180,16 @@ static void add_rows(const struct call_graph *graph, struct sheet *sheet)
     }
 }
 
+static struct error *explain_no_cost(const struct view *view, const char *name)
+{
+    AUTO_ARRAY openmp_opener_array openers = {0};
+    analysis_openmp_openers(view->analysis, &openers);
+    return error_format("no function \"%s\" has any cost; `functions` lists those that do%s", name,
+                        openers.count && !view->selection.shows_recorded_stacks
+                            ? ", and those of OpenMP's runtime after `viewmode machine`"
+                            : "");
+}
+
 static struct error *build_callers(const struct view *view, struct report *report)
 {
     const char *wanted = report->argument;
@@ -191,8 +201,7 @@ static struct error *build_callers(const struct view *view, struct report *repor
     struct sheet *sheet = add_sheet(&graph, report);
     choose_centres(&graph, wanted, sheet);
     if (wanted && !graph.centres.count)
-        return error_format("no function \"%s\" has any cost; `functions` lists those that do",
-                            wanted);
+        return explain_no_cost(view, wanted);
     sum_edges(&graph);
     labels_make(graph.stacks, &graph.labels);
     add_rows(&graph, sheet);
