@@ -516,6 +516,8 @@ static __attribute__((noinline)) void serve_with_care(void (*serve)(void *),
     struct stack_bounds *bounds = &stacks_of(library_thread)->bounds;
     if (calls_is_stranger(library_thread))
         library.control.calls.spans_lost += serve == serve_begin && library_is_recording();
+    else if (library_depth)
+        return;
     else if (!stack_bounds_reach(bounds, (uintptr_t)frame))
         own_stack_run_from_coroutine(serve, frame);
     else if (library.has_small_stacks ||
@@ -533,7 +535,7 @@ static inline __attribute__((always_inline)) void serve_with_room(void (*serve)(
                            (uintptr_t)frame < stacks_of(thread)->bounds.top &&
                            (uintptr_t)frame - SPAN_STACK_BYTES >= stacks_of(thread)->bounds.low)))
         serve(frame);
-    else if (!library_depth)
+    else
         serve_with_care(serve, frame);
 }
 
