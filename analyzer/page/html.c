@@ -46,6 +46,8 @@ static json_t *describe_run(const struct page *page)
             add_fact(facts, string_format("only %s", selection->parts[part].description));
     if (selection->focus)
         add_fact(facts, string_format("only stacks through %s", selection->focus));
+    if (selection->exclude)
+        add_fact(facts, string_format("no stacks through %s", selection->exclude));
     return facts;
 }
 

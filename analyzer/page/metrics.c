@@ -1,4 +1,5 @@
 /* Gathers the series of each recorded metric. */
+#include "analyzer/model/function_choice.h"
 #include "analyzer/page/series.h"
 
 #include <math.h>
@@ -65,15 +66,6 @@ static struct error *add_event(void *context, const struct event *event)
     return NULL;
 }
 
-static bool has_focus(const struct page *page, uint32_t stack)
-{
-    const char *focus = page->view.selection.focus;
-    for (; focus && stack != ROOT_STACK; stack = page->stacks->stacks.items[stack].parent)
-        if (function_is_called(stacks_function(page->stacks, stack), focus))
-            return true;
-    return !focus;
-}
-
 /* A leak has no event of its own, so its point is at the time of its allocation. */
 static void add_leak(void *context, const struct block *block, bool is_mapping, double scale)
 {
@@ -81,7 +73,7 @@ static void add_leak(void *context, const struct block *block, bool is_mapping, 
     const struct page *page = gathering->page;
     if (!selection_takes(&page->view.selection, gathering->process, block->thread,
                          block->time_ns) ||
-        !has_focus(page, block->stack))
+        !function_choice_takes_stack(&page->view.selection, page->stacks, block->stack))
         return;
     struct point point = {page_time_us(page, gathering->process, block->time_ns),
                           page_owner(page, gathering->process, block->thread), block->stack, scale,

@@ -103,16 +103,6 @@ static struct error *warn_of_missing_stacks(const struct view *view)
     return NULL;
 }
 
-/* The page chooses its leaks by itself, and knows only a `focus` on one name. */
-static void warn_of_unselected_leaks(const struct exporter *exporter, const struct view *view)
-{
-    if (!strcmp(exporter->name, "html") &&
-        (view->selection.exclude || view->selection.focus_is_list) &&
-        catalog_has_data(analysis_catalog(view->analysis), DATA_HEAP))
-        terminal_warning("the page's leaks do not follow `exclude`, or a glob or list in `focus`; "
-                         "the report `leaks` does");
-}
-
 /* An exporter may need a descriptor, which the debugger's `stdout` lacks. */
 static struct error *export_to_screen(const struct exporter *exporter, const struct view *view)
 {
@@ -141,7 +131,6 @@ static struct error *export(struct print_interpreter *interpreter, const char *f
     TRY(view_refresh(interpreter->view));
     print_new_warnings(interpreter);
     TRY(warn_of_missing_stacks(interpreter->view));
-    warn_of_unselected_leaks(exporter, interpreter->view);
     if (exporter->write_folder)
         return export_folder(exporter, interpreter->view, path);
     if (!strcmp(path, "-"))

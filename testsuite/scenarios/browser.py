@@ -19,9 +19,9 @@ def run_in_browser(script, *arguments, browser="chromium", **options):
                env={browser.upper(): shutil.which(program)}, **options)
 
 
-def page_description(experiment="test.1.er"):
+def page_description(experiment="test.1.er", *settings):
     """The JSON data that `export html` embeds in the page for its script to draw."""
-    run("cdbx-print", "-export", "html", "page.html", experiment)
+    run("cdbx-print", *settings, "-export", "html", "page.html", experiment)
     with open("page.html") as page:
         packed = re.search(r'<script id="data"[^>]*>([^<]*)', page.read())[1]
     return json.loads(zlib.decompress(base64.b64decode(packed)).partition(b"\0")[0])

@@ -1,10 +1,11 @@
 """`export html`, in a real browser."""
 import contextlib
+from pathlib import Path
 
 import pytest
 
 import page_stories
-from browser import run_in_browser
+from browser import page_description, run_in_browser
 from harness import SOURCE, build, cdbx, collect, made_once, run
 
 HOSTILE = "</script><img onerror=alert(1) src=x>"
@@ -51,3 +52,14 @@ def export_stories(folder):
     ("accessibility", "chromium"), ("timeline", "firefox"), ("navigation", "firefox")])
 def test_made_up_experiments(subject, browser):
     run_in_browser(f"{subject}.test.mjs", browser=browser, cwd=made_once("pages", export_stories))
+
+
+@pytest.mark.parametrize("selection, leaks", [(["-focus", "lea*"], 1), (["-exclude", "lea*"], 0)])
+def test_the_pages_leaks_follow_the_choice_of_functions(selection, leaks):
+    Path("one.c").write_text("#include <stdlib.h>\nvoid *leak(void) { return malloc(9); }\n"
+                             "int main(void) { free(malloc(1)); return !leak(); }")
+    run("cc", "-g", "-fno-builtin", "one.c", "-o", "one")
+    collect("-p", "off", "-H", "on", "./one")
+    points = {metric["name"]: metric["count"]
+              for metric in page_description("test.1.er", *selection)["metrics"]}
+    assert (points["heapallocbytes"], points["heapleakbytes"]) == (1, leaks)
