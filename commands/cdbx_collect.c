@@ -169,9 +169,9 @@ static struct error *parse_flags(struct collect_command *request, int argc, char
         if (flag == '?' || flag == ':')
             return error_format("%s %s; `cdbx-collect --help` lists the options", word,
                                 flag == ':' ? "needs a value" : "is not an option");
-        const char letter[] = {(char)flag, '\0'};
-        TRY(error_prefix(apply_flag(request, flag ? letter : long_flags.items[index].name, optarg),
-                         "%s", word));
+        AUTO_FREE char *name =
+            flag ? string_format("%c", flag) : string_copy(long_flags.items[index].name);
+        TRY(error_prefix(apply_flag(request, name, optarg), "%s", word));
     }
 }
 
