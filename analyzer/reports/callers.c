@@ -32,7 +32,7 @@ static void call_graph_deinit(struct call_graph *graph)
     string_array_deinit(&graph->labels);
 }
 
-static void choose_centres(struct call_graph *graph, const char *wanted, struct sheet *sheet)
+static void rank_centres(struct call_graph *graph, const char *wanted)
 {
     const struct view *view = graph->view;
     size_t count = graph->stacks->functions.count;
@@ -43,8 +43,12 @@ static void choose_centres(struct call_graph *graph, const char *wanted, struct 
             ranking_add(&graph->centres, view, &graph->functions, function, name);
     }
     ranking_sort(&graph->centres, &view->order);
-    graph->centres.count = view_limit_list(view, graph->centres.count, sheet);
-    graph->place_of = memory_allocate_array(count, sizeof(uint32_t));
+}
+
+static void limit_centres(struct call_graph *graph, struct sheet *sheet)
+{
+    graph->centres.count = view_limit_list(graph->view, graph->centres.count, sheet);
+    graph->place_of = memory_allocate_array(graph->stacks->functions.count, sizeof(uint32_t));
     for (size_t place = 0; place < graph->centres.count; place++)
         graph->place_of[graph->centres.items[place].group] = place + 1;
 }
@@ -180,17 +184,7 @@ static void add_rows(const struct call_graph *graph, struct sheet *sheet)
     }
 }
 
-static struct error *explain_no_cost(const struct view *view, const char *name)
-{
-    AUTO_ARRAY openmp_opener_array openers = {0};
-    analysis_openmp_openers(view->analysis, &openers);
-    return error_format("no function \"%s\" has any cost; `functions` lists those that do%s", name,
-                        openers.count && !view->selection.shows_recorded_stacks
-                            ? ", and those of OpenMP's runtime after `viewmode machine`"
-                            : "");
-}
-
-static struct error *build_callers(const struct view *view, struct report *report)
+static struct error *describe_calls(const struct view *view, struct report *report)
 {
     const char *wanted = report->argument;
     CLEANUP(call_graph_deinit)
@@ -198,15 +192,31 @@ static struct error *build_callers(const struct view *view, struct report *repor
     TRY(view_profile(view, &graph.profile));
     profile_by_function(graph.profile, graph.stacks, &graph.functions);
     choose_columns(&graph);
-    struct sheet *sheet = add_sheet(&graph, report);
-    choose_centres(&graph, wanted, sheet);
+    rank_centres(&graph, wanted);
     if (wanted && !graph.centres.count)
-        return explain_no_cost(view, wanted);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "no function \"%s\" has any cost; `functions` lists those that do",
+                             wanted);
+    struct sheet *sheet = add_sheet(&graph, report);
+    limit_centres(&graph, sheet);
     sum_edges(&graph);
     labels_make(graph.stacks, &graph.labels);
     add_rows(&graph, sheet);
     if (!graph.centres.count)
         report_note(report, "No function has any cost.");
+    return NULL;
+}
+
+/* The functions of OpenMP's runtime are only in the stacks as they were recorded. */
+static struct error *build_callers(const struct view *view, struct report *report)
+{
+    AUTO_ERROR struct error *error = describe_calls(view, report);
+    if (!error || error->kind != ERROR_NOT_FOUND || view->selection.shows_recorded_stacks)
+        return TAKE(error);
+    struct view recorded = *view;
+    recorded.selection.shows_recorded_stacks = true;
+    TRY(describe_calls(&recorded, report));
+    report_note(report, "These are the stacks as recorded, as after `viewmode machine`.");
     return NULL;
 }
 
