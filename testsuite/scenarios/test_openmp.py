@@ -68,8 +68,8 @@ def test_the_recorded_stacks_are_still_there(compiler):
     assert any(runtime.match(row.get("object", "")) for row in recorded.values())
     assert not any(name.startswith("<OpenMP") for name in recorded)
     assert not any({"main", "work"} <= set(stack) for stack, _ in folded("-viewmode", "machine"))
-    entry = "GOMP_parallel" if "GOMP_parallel" in recorded else "__kmpc_fork_call"
-    assert f"*{entry}" in run("cdbx-print", "-csingle", entry, "test.1.er").out
+    hidden = next(name for name, row in recorded.items() if runtime.match(row.get("object", "")))
+    assert f"*{hidden}" in run("cdbx-print", "-csingle", hidden, "test.1.er").out
     for name in "<Total>", "work":
         assert cpu(shown, name) == cpu(recorded, name) > 0
 
