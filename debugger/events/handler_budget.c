@@ -74,7 +74,7 @@ uint64_t handler_budgets_owner_word(struct handler_budgets *budgets, struct proc
 {
     struct budget_page *page = NULL;
     AUTO_ERROR struct error *error = find_page(budgets, process, &page);
-    return page ? page->address : 0;
+    return error || !page ? 0 : page->address;
 }
 
 void handler_budget_collect(struct handler_budgets *budgets, struct handler *handler)
