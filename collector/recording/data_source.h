@@ -55,6 +55,7 @@ struct data_source_type {
     void (*set_state)(void *state, bool paused, bool stopped);
     /* The host has woken up for one of its descriptors or timers. */
     void (*service)(void *state);
+    bool loses_data_if_kept_waiting;
     /* Writes out all that is buffered: before a sample point, a live report, and the end. */
     void (*flush)(void *state);
     /* Writes the source's own totals for the sample point that has just been recorded. */

@@ -67,10 +67,10 @@ static void compact_slice(void *context)
     }
 }
 
-/* A source that needs prompt service has kernel rings, which could overflow during a slice. */
+/* The kernel's rings could overflow during a slice. */
 void recording_start_compaction(struct recording *recording)
 {
-    DATA_SOURCES_FOREACH(each, &recording->sources, service)
+    DATA_SOURCES_FOREACH(each, &recording->sources, loses_data_if_kept_waiting)
         return;
     if (recording->plan.works_ahead)
         loop_add_timer(recording->loop, slice_period_ns, compact_slice, recording);

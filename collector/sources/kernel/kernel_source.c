@@ -135,6 +135,7 @@ static const struct data_source_type kernel_source = {
     .start = start,
     .set_state = set_state,
     .service = service,
+    .loses_data_if_kept_waiting = true,
     .flush = flush,
     .write_totals = write_totals,
     .adopt = adopt,
