@@ -1,7 +1,8 @@
 # Libtool builds the programs and libraries, but does not install them: it splits paths at blanks,
 # and refuses a prefix that has changed since it linked.
 
-preloaded_libraries = $(patsubst %.la,%.so,$(filter-out libcollectorAPI.la,$(noinst_LTLIBRARIES)))
+preloaded_libraries = $(patsubst %.la,%.so, \
+	$(filter-out libcollectorAPI.la libcollector_hooks.la,$(noinst_LTLIBRARIES)))
 api_file = libcollectorAPI.so.0.0.0
 api_links = libcollectorAPI.so.0 libcollectorAPI.so
 api_functions = $(shell sed -n 's/^\.Nm \(collector_[a-z_]*\).*/\1/p' $(srcdir)/man/collectorAPI.3)

@@ -36,6 +36,8 @@ bool announce_take_event(void *context, const struct session_event *event)
     bool is_told = adapter->view != VIEW_NOT_STARTED && !adapter->start_method;
     switch (event->kind) {
     case SESSION_EVENT_LAUNCHED:
+        if (adapter->configuration.awaits_entry)
+            session_interrupt(adapter->session);
         note_start(adapter, "launch");
         client_breakpoints_rewind(adapter);
         break;

@@ -237,11 +237,8 @@ static struct error *run_program(struct adapter *adapter, bool stops)
     session_delete_handler(session, configuration->entry_handler);
     if (has_main)
         TRY(session_add_handler(session, &entry, &configuration->entry_handler));
-    TRY(session_run(session));
-    configuration->awaits_entry = stops && !has_main;
-    if (configuration->awaits_entry)
-        session_interrupt(session);
-    return NULL;
+    configuration->awaits_entry = stops && !has_main; /* see SESSION_EVENT_LAUNCHED */
+    return session_run(session);
 }
 
 /* The first commands may have started the program already. */

@@ -119,7 +119,7 @@ static void add_result(const struct child_listing *listing, uint64_t position)
 {
     const struct adapter *adapter = listing->adapter;
     const uint64_t *id =
-        table_find(&adapter->references.frames, (uint64_t)adapter->stop.thread_id << 32 | 1);
+        table_find(&adapter->references.frames, (uint64_t)adapter->stop.thread_id << 32);
     const struct reference *frame =
         id ? adapter->references.items.items[*id - adapter->references.stale_count - 1] : NULL;
     if (!adapter->stop.result_number || !frame || frame->process != listing->container->process ||

@@ -397,7 +397,8 @@ void debugger_hold(struct debugger *debugger)
 
 void debugger_interrupt(struct debugger *debugger)
 {
-    debugger->interrupted |= debugger->state != RUN_IDLE;
+    bool is_about_to_run = debugger_is_live(debugger) && debugger->stop.reason == STOP_NONE;
+    debugger->interrupted |= debugger->state != RUN_IDLE || is_about_to_run;
 }
 
 bool debugger_take_interrupt(struct debugger *debugger)

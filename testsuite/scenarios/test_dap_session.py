@@ -222,7 +222,7 @@ def test_stop_on_entry_without_symbols(tour):
     run("strip", tour)
     client = dap.load(tour, stopOnEntry=True)
     client.start("entry")
-    assert "source" not in client.top() and client.locals() == {}
+    assert client.top()["name"] == "_start" and len(client.stack()) == 1
     assert client.run_to_end() == 3
 
 

@@ -12,6 +12,7 @@ from harness import TARGETS, build, need, run
 
 FRAME = re.compile(r'^..\[\d+\] (?:---- called from signal handler ----|(?P<function>.*)\(\), '
                    r'(?:line (?P<line>\d+) in "(?P<file>.*)"|at 0x\w+))$')
+PYTHON_LINE = re.compile(r"..\[p\d+\] ")
 # Both programs must get the same environment, or their stacks lie at different addresses.
 DEBUGGERS_OWN = ["LINES", "COLUMNS", "_"]
 MATRIX = [(compiler, optimization, version) for compiler in ("gcc", "clang")
@@ -51,7 +52,7 @@ def ask_cdbx(program, moves, stops):
               status=None).out
     for stop in out.split("@stop\n")[1:]:
         where, *frames = stop.split("@end\n")[0].split("@frame\n")
-        yield ([FRAME.match(line) for line in where.splitlines()],
+        yield ([FRAME.match(line) for line in where.splitlines() if not PYTHON_LINE.match(line)],
                [[answer.strip() for answer in frame.split("@value\n")[1:]] for frame in frames])
 
 
