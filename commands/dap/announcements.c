@@ -7,6 +7,7 @@
 #include "common/os/signal_names.h"
 #include "engine/focus.h"
 #include "engine/handlers.h"
+#include "engine/running.h"
 #include "engine/user_variables.h"
 
 #include <inttypes.h>

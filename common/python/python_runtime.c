@@ -73,7 +73,7 @@ const char *python_identify(struct python_interpreter *python, const struct pyth
         return "built to hide its symbols";
     if (python->minor < FIRST_PUBLISHING_MINOR && find_symbol(context, "_Py_ForgetReference"))
         return "built with Py_TRACE_REFS";
-    struct python_published published = {"xdebugpy", version, false};
+    struct python_published published = {{'x', 'd', 'e', 'b', 'u', 'g', 'p', 'y'}, version, false};
     if ((python->minor >= FIRST_PUBLISHING_MINOR &&
          !python_read(reader, python->runtime, &published, sizeof published)) ||
         memcmp(published.cookie, "xdebugpy", sizeof published.cookie) != 0 ||
