@@ -28,12 +28,13 @@ adapter.on("close", (code) => {
   process.exitCode = code ?? 1;
   process.stdin.destroy();
 });
-for await (const line of readline.createInterface({ input: process.stdin })) {
+const lines = readline.createInterface({ input: process.stdin });
+lines.on("line", (line) => {
   const message = JSON.parse(line);
   if (message.type === "response") {
     client.respond(message);
   } else {
     client.send(message.command, message.arguments).catch(() => {});
   }
-}
-adapter.stdin.end();
+});
+lines.on("close", () => adapter.stdin.end());
