@@ -12,7 +12,7 @@ from harness import TARGETS, build, need, run
 
 FRAME = re.compile(r'^..\[\d+\] (?:---- called from signal handler ----|(?P<function>.*)\(\), '
                    r'(?:line (?P<line>\d+) in "(?P<file>.*)"|at 0x\w+))$')
-PYTHON_LINE = re.compile(r"..\[p\d+\] ")
+PYTHON_LINE = re.compile(r"..\[p\d+\] | {10}")  # a frame, or its source
 # Both programs must get the same environment, or their stacks lie at different addresses.
 DEBUGGERS_OWN = ["LINES", "COLUMNS", "_"]
 MATRIX = [(compiler, optimization, version) for compiler in ("gcc", "clang")
