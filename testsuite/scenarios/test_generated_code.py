@@ -28,7 +28,8 @@ def assert_javascript_is_named():
     rows = functions()
     forget_maps()
     assert any("shuffleAndSort" in name for name in rows)
-    assert any(name.startswith(("Builtins_", "Builtin:")) for name in rows)
+    # Debian's libnode is stripped, so its built-ins are known only by their addresses.
+    assert any(name.startswith(("Builtins_", "Builtin:", "<libnode.so")) for name in rows)
     assert cpu(rows, "<Unknown>") < 0.03 * cpu(rows, "<Total>")
 
 
