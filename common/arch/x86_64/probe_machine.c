@@ -95,7 +95,8 @@ static void describe_memory(const struct full_instruction *full, const ZydisDeco
         result->reference = offset;
     else if (is_lea)
         result->constant = offset;
-    result->is_sum = is_lea && operand->mem.base && operand->mem.index;
+    result->is_sum = full->head.mnemonic == ZYDIS_MNEMONIC_ADD ||
+                     (is_lea && operand->mem.base && operand->mem.index);
 }
 
 bool probe_machine_decode(const uint8_t *bytes, size_t available, uint64_t address,
