@@ -13,6 +13,7 @@ import pytest
 from harness import (SOURCE, background, build, cdbx, collect, functions, line_of, need, report,
                      run, truths, wait_until)
 from privileges import as_ordinary_user, without_perf
+from services import attach
 
 TEST = "test.1.er"
 JSON = "analyze printmode json; "
@@ -356,7 +357,7 @@ def test_nothing_is_recorded_during_a_pause():
 def test_a_running_process_is_traced_with_the_files_that_it_had():
     _, target = serving()
     wait_until(lambda: "pipe_read" in Path(f"/proc/{target.pid}/wchan").read_text())
-    collector = background("cdbx-collect", "-i", "on", "-P", target.pid)
+    collector = attach("-i", "on", "-P", target.pid)
 
     def is_traced():
         ask(target, "a")
