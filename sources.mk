@@ -93,6 +93,8 @@ common_sources = \
 	common/os/own_filters.h \
 	common/os/procfs.c \
 	common/os/procfs.h \
+	common/os/service_thread.c \
+	common/os/service_thread.h \
 	common/os/signal_names.c \
 	common/os/signal_names.h \
 	common/probes/code_part.c \

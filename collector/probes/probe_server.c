@@ -2,6 +2,7 @@
 
 #include "collector/probes/probe_files.h"
 #include "common/clock.h"
+#include "common/os/service_thread.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -101,16 +102,9 @@ static void *serve_all(void *state)
 
 static void start_thread(struct probe_server *server)
 {
-    pthread_attr_t attributes;
-    sigset_t signals;
-    sigfillset(&signals);
-    sigdelset(&signals, SIGBUS);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &signals);
     server->should_end = false;
-    server->has_thread = pthread_create(&server->thread, &attributes, serve_all, server) == 0;
+    server->has_thread = service_thread_start(&server->thread, 0, serve_all, server);
     server->exchange->is_answering = server->has_thread;
-    pthread_attr_destroy(&attributes);
 }
 
 static void end_thread(struct probe_server *server)

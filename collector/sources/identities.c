@@ -15,6 +15,7 @@
 #include "collector/recording/library_control.h"
 #include "common/os/namespaces.h"
 #include "common/os/procfs.h"
+#include "common/os/service_thread.h"
 
 static const uint64_t refresh_period_ns = 100 * NS_PER_MS;
 static const uint64_t abandoned_ns = 500 * NS_PER_MS;
@@ -199,18 +200,10 @@ static void *answer_questions(void *state)
 
 static void start_thread(struct identities *identities)
 {
-    pthread_attr_t attributes;
-    sigset_t signals;
-    sigfillset(&signals);
-    sigdelset(&signals, SIGBUS);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &signals);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     identities->should_end = false;
     identities->has_thread =
-        pthread_create(&identities->thread, &attributes, answer_questions, identities) == 0;
+        service_thread_start(&identities->thread, STACK_BYTES, answer_questions, identities);
     identities->control->identity.is_answering = identities->has_thread;
-    pthread_attr_destroy(&attributes);
 }
 
 static void end_thread(struct identities *identities)
